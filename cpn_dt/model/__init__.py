@@ -1,0 +1,1 @@
+"""Features, value sets, guards, rules and modules. It imports no other layer."""

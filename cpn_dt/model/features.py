@@ -1,0 +1,237 @@
+"""Features: a name, a type, a domain and a cost."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from cpn_dt.errors import Error, OutsideDomain, suggestion
+from cpn_dt.model.kinds import KINDS, LARGEST, after, parse_number, reason
+from cpn_dt.model.values import (
+    PRESENT,
+    Key,
+    ValueSet,
+    between,
+    union,
+)
+
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_UNREADABLE = (ValueError, TypeError, ArithmeticError)
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One input of a model.
+
+    >>> age = Feature("age", "integer")
+    >>> age.compare("<", 18) == age.compare("<=", 17.5)
+    True
+    """
+
+    name: str
+    kind: str = "real"
+    """`category`, or one of `kinds.KINDS`."""
+    limits: ValueSet = PRESENT
+    """The declared range, where it is narrower than the kind's own."""
+    categories: tuple[Any, ...] = ()
+    cost: float = 1
+    origin: Literal["declared", "inferred", "learned"] = field(default="declared", compare=False)
+
+    def __post_init__(self) -> None:
+        if len(self._positions) < len(self.categories):
+            raise Error(f"feature {self.name!r} lists a value twice; list each once")
+        if not self.domain:
+            raise Error(f"feature {self.name!r} can take no value; widen its domain")
+
+    @cached_property
+    def _positions(self) -> dict[Any, int]:
+        return {category: position for position, category in enumerate(self.categories)}
+
+    @cached_property
+    def extent(self) -> ValueSet:
+        """Every key that stands for a value of this kind."""
+        if self.kind == "category":
+            return between(0, len(self.categories))
+        return KINDS[self.kind].extent
+
+    @cached_property
+    def domain(self) -> ValueSet:
+        return self.extent & self.limits.with_missing(False)
+
+    @property
+    def ordered(self) -> bool:
+        return self.kind not in ("category", "boolean", "text")
+
+    def value(self, key: Key) -> Any:
+        if key is None:
+            return None
+        return self.categories[key] if self.kind == "category" else KINDS[self.kind].value(key)
+
+    def key(self, value: Any) -> Key:
+        """The key of a value, in or out of the declared range."""
+        if self.kind == "category":
+            try:
+                return self._positions[value]
+            except (KeyError, TypeError):
+                hint = suggestion(value, self.categories)
+                raise OutsideDomain(f"{value!r} is not a value of {self.name!r}; {hint}") from None
+        try:
+            return KINDS[self.kind].key(value)
+        except _UNREADABLE as error:
+            raise self._not_of_kind(value, error) from None
+
+    def admit(self, value: Any) -> Key:
+        """The key of an input value: None if it is missing, refused if outside the domain."""
+        if type(value).__module__ == "numpy":
+            value = _from_numpy(value)
+        if is_missing(value):
+            return None
+        if self.origin == "learned" and self.kind == "real" and isinstance(value, bool):
+            value = float(value)  # One-hot columns reach the libraries as booleans.
+        key = self.key(value)
+        if key not in self.domain:
+            from cpn_dt.model.notation import describe_type
+
+            raise OutsideDomain(
+                f"{value!r} is outside the domain of {self.name!r}: {describe_type(self)}"
+            )
+        return key
+
+    def parse(self, text: str) -> Any:
+        """The value that a command line or a data file means by `text`."""
+        if self.kind in ("text", "category") and text in self._positions:
+            return text
+        if not (text := text.strip()):
+            return None
+        if self.kind == "category":
+            return self._category_spelled(text)
+        if self.kind in ("real", "integer") and text.lower() == "nan":
+            return None
+        if self.origin == "learned" and self.kind == "real" and text.lower() in ("true", "false"):
+            return float(text.lower() == "true")
+        try:
+            return KINDS[self.kind].parse(text)
+        except _UNREADABLE as error:
+            raise self._not_of_kind(text, error) from None
+
+    def _category_spelled(self, text: str) -> Any:
+        if text in self._positions:
+            return text
+        try:
+            number = parse_number(text)
+        except ValueError:
+            number = None
+        if number in self._positions:
+            return number
+        alike = [c for c in self.categories if str(c).casefold() == text.casefold()]
+        return alike[0] if len(alike) == 1 else text
+
+    def _not_of_kind(self, value: Any, error: Exception) -> Error:
+        wanted = KINDS[self.kind].noun
+        quoted = self.kind in ("real", "integer", "boolean") and isinstance(error, TypeError)
+        hint = "; pass it without quotes" if quoted and isinstance(value, str) else reason(error)
+        numeric = isinstance(value, int | float) and not isinstance(error, TypeError)
+        return (OutsideDomain if numeric else Error)(
+            f"{self.name!r} takes {wanted}, not {value!r}{hint}"
+        )
+
+    def among(self, constants: Iterable[Any]) -> ValueSet:
+        sets = [self.compare("=", constant) for constant in constants]
+        return sets[0] if len(sets) == 1 else union(sets)
+
+    def compare(self, op: str, constant: Any) -> ValueSet:
+        """The values for which `value op constant` holds, exactly."""
+        if op == "!=":
+            return self.others(self.compare("=", constant))
+        if not self.ordered:
+            return self._compare_unordered(op, constant)
+        reached, passed = self._edges_at(constant)
+        if op == "=":
+            return self._tidy(between(reached, passed))
+        return self._tidy(ValueSet(op[0] == "<", (reached if op in ("<", ">=") else passed,)))
+
+    def others(self, values: ValueSet) -> ValueSet:
+        """The present values outside `values`: what a user's `not` means."""
+        rest = PRESENT - values
+        return rest & self.extent if self.kind in ("category", "boolean") else rest
+
+    def _compare_unordered(self, op: str, constant: Any) -> ValueSet:
+        if op == "=":
+            key = self.key(constant)
+            return between(key, after(key))
+        members = (*self.categories, constant)
+        if self.kind != "category" or any(isinstance(member, str) for member in members):
+            raise Error(f"the values of {self.name!r} have no order; use =, != or in, not {op}")
+        return self.among(c for c in self.categories if _ORDERINGS[op](c, constant))
+
+    def _edges_at(self, constant: Any) -> tuple[Key, Key]:
+        """The first key that reaches `constant`, and the first that passes it."""
+        if self.kind == "integer" and isinstance(constant, float):
+            return math.ceil(constant), math.floor(constant) + 1
+        key = self.key(constant)
+        if self.kind == "real" and key != constant:  # An integer that no float equals.
+            key = after(key) if key < constant else key
+            return key, key
+        return key + 0, after(key)
+
+    def _tidy(self, values: ValueSet) -> ValueSet:
+        """Drop edges at the very ends of the kind, which no value lies beyond."""
+        if self.kind == "integer" or not values.edges:
+            return values
+        low, high = (-LARGEST, math.inf) if self.kind == "real" else self.extent.intervals()[0]
+        if values.edges[0] != low and values.edges[-1] != high:
+            return values
+        inner = tuple(edge for edge in values.edges if edge not in (low, high))
+        return ValueSet(values.below != (values.edges[0] == low), inner)
+
+    def members(self, values: ValueSet) -> list[Any]:
+        """The values of a category or boolean feature that lie in `values`."""
+        inside = (values & self.extent).intervals()
+        return [self.value(key) for low, high in inside for key in range(low, high)]
+
+    def convert(self, values: ValueSet, source: Feature) -> ValueSet:
+        """The same set of values as this feature's keys; `source` is whose keys they are now."""
+        if self.kind == source.kind and self.categories == source.categories:
+            return values
+        if self.kind in ("category", "boolean"):
+            converted = self.among(m for m in self.members(PRESENT) if source.holds(m, values))
+        elif source.kind in ("category", "boolean"):
+            converted = self.among(m for m in source.members(values) if self.holds(m, PRESENT))
+        elif {self.kind, source.kind} == {"real", "integer"}:
+            converted = union(
+                (PRESENT if low is None else self.compare(">=", low))
+                & (PRESENT if high is None else self.compare("<", high))
+                for low, high in values.intervals()
+            )
+        else:
+            raise Error(f"{self.name!r} is {source.kind}, and cannot be read as {self.kind}")
+        return converted.with_missing(values.missing)
+
+    def holds(self, value: Any, values: ValueSet) -> bool:
+        """Whether `value` is of this feature's kind and lies in `values`."""
+        if isinstance(value, bool) and self.kind in ("real", "integer"):
+            value = int(value)
+        try:
+            return self.key(value) in values
+        except Error:
+            return False
+
+
+def is_missing(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return True
+    return isinstance(value, float) and math.isnan(value)
+
+
+def _from_numpy(value: Any) -> Any:
+    if value.ndim:
+        return value.tolist()
+    if value.dtype.kind in "mM":  # `item` gives a bare int at nanosecond resolution.
+        value = value.astype(f"{value.dtype.kind}8[us]")
+    return value.item()
