@@ -1,0 +1,1 @@
+"""Splitting the input space by guards, and solving what does not split cheaply."""
