@@ -1,0 +1,1 @@
+"""One file for each format. All the quirks of a format end here."""

@@ -1,0 +1,113 @@
+"""Conditions as a source writes them, before the types of their features are known."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from cpn_dt.errors import Error
+from cpn_dt.model.features import Feature
+from cpn_dt.model.guards import Condition, Guard, conjoin, disjoin
+from cpn_dt.model.kinds import KINDS, kind_of
+from cpn_dt.model.values import MISSING, PRESENT
+
+
+class Test(NamedTuple):
+    feature: str
+    op: str
+    """`<`, `<=`, `>`, `>=`, `in` or `missing`."""
+    constants: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    op: str
+    """`and`, `or` or `not`."""
+    parts: tuple["Draft", ...]
+
+
+Draft = Test | Group
+ALWAYS = Group("and", ())
+
+
+def group(op: str, parts: Iterable[Draft]) -> Draft:
+    parts = tuple(parts)
+    return parts[0] if len(parts) == 1 and op != "not" else Group(op, parts)
+
+
+def negation(draft: Draft) -> Draft:
+    return Group("not", (draft,))
+
+
+def comparison(feature: str, op: str, constant: Any) -> Draft:
+    if op not in ("=", "!="):
+        return Test(feature, op, (constant,))
+    equal = Test(feature, "in", (constant,))
+    return equal if op == "=" else negation(equal)
+
+
+def tests_in(draft: Draft) -> Iterator[Test]:
+    if isinstance(draft, Test):
+        yield draft
+    else:
+        for part in draft.parts:
+            yield from tests_in(part)
+
+
+class Binder:
+    """Turns drafts into guards. An undeclared feature takes its type from its constants."""
+
+    def __init__(self, declared: Iterable[Feature], overrides: Mapping[str, Feature]) -> None:
+        self._overrides = overrides
+        self._features = {f.name: self._overridden(f) for f in declared}
+        self._untyped: set[str] = set()
+        self._bound: dict[tuple[int, bool], tuple[Draft, Guard]] = {}
+
+    def _overridden(self, feature: Feature) -> Feature:
+        override = self._overrides.get(feature.name)
+        return replace(override, cost=feature.cost) if override else feature
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(self._features.values())
+
+    def mention(self, name: str) -> None:
+        """Give a feature its place in the order. Without a constant, it ends up real."""
+        if name not in self._features:
+            self._features[name] = self._overridden(Feature(name, origin="inferred"))
+            if name not in self._overrides:
+                self._untyped.add(name)
+
+    def bind(self, draft: Draft, negated: bool = False) -> Guard:
+        """A condition on a missing value is false whether it is negated or not."""
+        if known := self._bound.get((id(draft), negated)):
+            return known[1]
+        if isinstance(draft, Test):
+            guard = self._condition(draft, negated)
+        elif draft.op == "not":
+            guard = self.bind(draft.parts[0], not negated)
+        else:
+            join = conjoin if (draft.op == "and") != negated else disjoin
+            guard = join([self.bind(part, negated) for part in draft.parts])
+        self._bound[id(draft), negated] = draft, guard
+        return guard
+
+    def _condition(self, test: Test, negated: bool) -> Guard:
+        name, op, constants = test
+        self.mention(name)
+        if op == "missing":
+            return Condition(name, PRESENT if negated else MISSING)
+        if name in self._untyped and constants:
+            self._untyped.remove(name)
+            self._features[name] = Feature(name, kind_of(constants[0]), origin="inferred")
+        feature = self._features[name]
+        if feature.origin == "inferred":
+            for constant in constants:
+                if kind_of(constant) != feature.kind:
+                    raise Error(
+                        f"{name!r} is compared with {KINDS[feature.kind].noun} elsewhere, and "
+                        f"with {constant!r} here; correct one, or declare its type"
+                    )
+        values = feature.among(constants) if op == "in" else feature.compare(op, constants[0])
+        if negated and not constants:
+            return Condition(name, PRESENT)
+        return Condition(name, feature.others(values) if negated else values)

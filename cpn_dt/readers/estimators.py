@@ -1,0 +1,41 @@
+"""Which reader takes a fitted object."""
+
+from typing import Any
+
+from cpn_dt.errors import Error
+from cpn_dt.model.module import Model
+from cpn_dt.readers.options import Options
+from cpn_dt.readers.sklearn_trees import read_tree
+from cpn_dt.readers.skops_file import Stored
+
+_READERS = {
+    "DecisionTree": (read_tree, "tree_"),
+    "ExtraTree": (read_tree, "tree_"),
+}
+_WAYS_OUT = {
+    "Pipeline": "pass its last step, and give it inputs that the earlier steps have transformed",
+    "GridSearchCV": "pass its best_estimator_",
+    "RandomizedSearchCV": "pass its best_estimator_",
+}
+
+
+def read_estimator(estimator: Any, options: Options) -> Model:
+    library, name = class_of(estimator)
+    family = name.removesuffix("Classifier").removesuffix("Regressor")
+    # By exact class: a subclass may predict in a way of its own.
+    if library != "sklearn" or family not in _READERS:
+        way_out = _WAYS_OUT.get(name, "pass a path, or a fitted tree, forest or boosted model")
+        raise Error(f"a {library}.{name} cannot be read; {way_out}")
+    read, fitted = _READERS[family]
+    if not hasattr(estimator, fitted):
+        raise Error(f"the {name} is not fitted; call fit first")
+    if options.class_names is not None and not hasattr(estimator, "classes_"):
+        raise Error(f"a {name} has no classes; leave out class_names")
+    return read(estimator, options)
+
+
+def class_of(instance: Any) -> tuple[str, str]:
+    """The library and the class name."""
+    kind = type(instance)
+    full = instance.qualified_name if kind is Stored else f"{kind.__module__}.{kind.__name__}"
+    return full.partition(".")[0], full.rpartition(".")[2]

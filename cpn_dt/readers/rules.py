@@ -1,0 +1,199 @@
+"""The reader of `.rules` files."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from cpn_dt.errors import Error, counted
+from cpn_dt.model.features import Feature
+from cpn_dt.model.guards import Guard
+from cpn_dt.model.module import Decision, Model, Module, Rule, Source, identity
+from cpn_dt.model.notation import RULES_FORMAT, STATEMENTS, WORD, printable
+from cpn_dt.readers.cursor import END, Unexpected
+from cpn_dt.readers.draft import Binder, Draft, group, tests_in
+from cpn_dt.readers.options import Options
+from cpn_dt.readers.rules_grammar import ARROWS, OPERATORS, Line
+
+_PLAIN_RULE = re.compile(rf"\s*(?:({WORD})\s*:(?![0-9]))?([^#]*)->([^#>]*)")
+_AFTER_A_FEATURE = (":", "in", "not", "is", *OPERATORS)
+
+_Drafted = tuple[str | None, Draft, Decision]
+
+
+def read_rules(text: str, options: Options) -> list[Model]:
+    file = _File()
+    lines = re.split(r"\r\n|\r|\n", text)
+    number = 0
+    try:
+        for number, line in enumerate(lines, 1):
+            file.read(line, number)
+        binder = Binder(file.features.values(), options.types)
+        rules, places = [], {}
+        for position, (number, (name, draft, decision)) in enumerate(file.rules, 1):
+            name = f"r{position}" if name is None else name
+            if name in places:
+                raise Error(f"{places[name]} has a rule named {name!r} too; rename one")
+            file.check_width(decision)
+            rules.append(Rule(name, binder.bind(draft), decision))
+            places[name] = f"line {number}"
+        for number, decision in file.other_decisions:  # noqa: B007
+            file.check_width(decision)
+    except Unexpected as error:
+        raise Error(_pointing(lines[number - 1], number, error)) from None
+    except Error as error:
+        raise Error(f"line {number}: {error}") from None
+    if not (rules or file.settings or file.features):
+        raise Error("there are no rules; write one a line, such as: x <= 5 -> low")
+    policy, priority = file.settings.get("policy", ("unique", ()))
+    module = Module(
+        name=options.name,
+        features=binder.features,
+        rules=tuple(rules),
+        outputs=file.outputs,
+        policy=policy,
+        priority=priority,
+        default=file.settings.get("else", file.settings.get("default")),
+        has_else="else" in file.settings,
+        source=Source(places=places),
+    )
+    return [module]
+
+
+def _pointing(line: str, number: int, error: Unexpected) -> str:
+    start = max(0, error.offset - 60)
+    before = printable(line[start : error.offset].replace("\t", " "))
+    after = printable(line[error.offset : error.offset + 40].replace("\t", " "))
+    where = f"line {number}, column {error.offset + 1}"
+    return f"{where}: {error}\n    {before}{after}\n    {' ' * len(before)}^"
+
+
+class _File:
+    def __init__(self) -> None:
+        self.features: dict[str, Feature] = {}
+        self.settings: dict[str, Any] = {}
+        self.rules: list[tuple[int, _Drafted]] = []
+        self.other_decisions: list[tuple[int, Decision]] = []
+        self._factors: dict[str, Draft] = {}
+        self._decisions: dict[str, Decision] = {}
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return tuple(self.settings.get("outputs", ["decision"]))
+
+    def check_width(self, decision: Decision) -> None:
+        width = len(decision) if isinstance(decision, tuple) else 1
+        if decision is not None and width != len(self.outputs):
+            raise Error(
+                f"the decision has {counted(width, 'value')} for "
+                f"{counted(len(self.outputs), 'output')}; name them in a line: outputs a, b"
+            )
+
+    def read(self, text: str, number: int) -> None:
+        if plain := self._plain_rule(text):
+            self._add(plain, number)
+            return
+        line = Line(text)
+        while line.token != END:
+            word = line.peek()
+            if word == "else" or (word in STATEMENTS and line.peek(1) not in _AFTER_A_FEATURE):
+                self._statement(line, number)
+            else:
+                self._add(_rule(line), number)
+            if not line.accept(";"):
+                line.expect(END, described="the end of the line (quote text that has spaces)")
+
+    def _plain_rule(self, text: str) -> _Drafted | None:
+        """A conjunction from its pieces, each parsed once however many rules repeat it."""
+        if not (match := _PLAIN_RULE.fullmatch(text)):
+            return None
+        name, guard, decision = match.groups()
+        try:
+            factors = [self._factors.get(p) or self._factor(p) for p in guard.split(" and ")]
+            if decision not in self._decisions:
+                line = Line(decision)
+                parsed = line.decision()
+                line.expect(END)
+                self._decisions[decision] = parsed
+        except Unexpected:
+            return None
+        return name, group("and", factors), self._decisions[decision]
+
+    def _factor(self, text: str) -> Draft:
+        line = Line(text)
+        factor = line.factor()
+        line.expect(END)
+        self._factors[text] = factor
+        return factor
+
+    def _add(self, rule: _Drafted, number: int) -> None:
+        if "else" in self.settings:
+            raise Error("a rule follows 'else'; move 'else' to the end")
+        self.rules.append((number, rule))
+
+    def _statement(self, line: Line, number: int) -> None:
+        if (word := line.peek()) in self.settings:
+            raise line.fault(f"'{word}' is given twice; keep one")
+        line.take()
+        if word == "feature":
+            name = line.name("the name of a feature")
+            if name in self.features:
+                raise Error(f"feature {name!r} is declared twice; keep one")
+            line.expect(":")
+            self.features[name] = line.declaration(name)
+        elif word == "policy":
+            self.settings[word] = line.policy()
+        elif word == "outputs":
+            self.settings[word] = line.separated(lambda: line.name("the name of an output"), ",")
+        elif word == "format":
+            self.settings[word] = line.expect(
+                str(RULES_FORMAT),
+                described=f"format {RULES_FORMAT} (a later one needs a later cpn_dt)",
+            )
+        else:
+            if word == "else":
+                line.expect(*ARROWS, described="'->'")
+            self.settings[word] = decision = line.decision()
+            self.other_decisions.append((number, decision))
+            if identity(self.other_decisions[0][1]) != identity(decision):
+                raise Error("'default' and 'else' give different decisions; keep one")
+
+
+def _rule(line: Line) -> _Drafted:
+    name = None
+    if line.peek(1) == ":":
+        name = line.take() if line.token.isdigit() else line.name("the name of a rule")
+        line.take()
+    guard = line.guard()
+    line.expect(*ARROWS, described="'and', 'or' or '->'")
+    return name, guard, line.decision()
+
+
+@contextmanager
+def _whole(text: str, what: str) -> Iterator[Line]:
+    line = Line(text)
+    try:
+        yield line
+        line.expect(END, described="nothing more")
+    except Error as error:
+        raise Error(f"{what} {text!r}: {error}") from None
+
+
+def parse_type(name: str, text: str) -> Feature:
+    """A feature from the part of its declaration after the colon."""
+    with _whole(text, "the type") as line:
+        return line.declaration(name)
+
+
+def parse_policy(text: str) -> tuple[str, tuple[Decision, ...]]:
+    with _whole(text, "the policy") as line:
+        return line.policy()
+
+
+def parse_guard(text: str, model: Model) -> Guard:
+    """The left side of a rule, over the features of a model."""
+    with _whole(text, "the condition") as line:
+        draft = line.guard()
+        for test in tests_in(draft):
+            model.feature(test.feature)
+        return Binder(model.features, {}).bind(draft)
