@@ -1,0 +1,1 @@
+"""The audit, the missing-feature report, the diff and realizability."""
