@@ -1,0 +1,1 @@
+"""The CPN Tools file."""

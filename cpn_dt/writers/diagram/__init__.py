@@ -1,0 +1,1 @@
+"""Pictures of a net, made with Graphviz."""

@@ -1,0 +1,33 @@
+"""Turning a graph into a file, with the Graphviz that pygraphviz's wheel carries."""
+
+import graphviz
+
+from cpn_dt.errors import Error
+from cpn_dt.model.ensemble import require_module
+from cpn_dt.model.module import Model
+from cpn_dt.writers.diagram.module import module_graph
+from cpn_dt.writers.diagram.view import View
+
+FORMATS = ("svg", "png", "pdf", "dot")
+
+_DOTS_AN_INCH = 144
+_MOST_PIXELS = 12_000
+
+
+def picture(model: Model, view: View, file_format: str) -> bytes:
+    graph = _graph(model, view)
+    if file_format == "dot":
+        return str(graph.source).encode()
+    import pygraphviz
+
+    if file_format == "png":
+        side = _MOST_PIXELS // _DOTS_AN_INCH
+        graph.attr(dpi=str(_DOTS_AN_INCH), size=f"{side},{side}")
+    drawn: bytes = pygraphviz.AGraph(string=graph.source).draw(format=file_format, prog="dot")
+    return drawn
+
+
+def _graph(model: Model, view: View) -> graphviz.Digraph:
+    if view.max_rules < 1:
+        raise Error(f"max_rules is {view.max_rules}; give 1 or more")
+    return module_graph(require_module(model, "draw"), view)

@@ -1,0 +1,131 @@
+"""The sentences of a report, which the terminal and the HTML page share."""
+
+from collections import Counter
+from typing import Any
+
+from cpn_dt.analysis.absence import Absence
+from cpn_dt.analysis.audit import KINDS, Report
+from cpn_dt.errors import counted, listing
+from cpn_dt.model.ensemble import Collect, Ensemble
+from cpn_dt.model.findings import Finding
+from cpn_dt.model.module import Model, Module
+from cpn_dt.model.notation import describe_input, spell, spell_text
+
+_NOUNS = {"wiring": "wiring fault", "shadowed": "shadowed rule", "unreachable": "unreachable rule"}
+
+
+def subject(report: Report) -> str:
+    model = report.model
+    rules = counted(report.rules, "rule")
+    if isinstance(model, Module):
+        return f"{rules}, policy {model.policy}"
+    if not isinstance(model, Ensemble):
+        return "not analysed"
+    if isinstance(model.combiner, Collect):
+        return f"{rules}, multi-hit ({model.combiner.aggregation})"
+    return f"{counted(len(model.modules), 'tree')}, {rules}"
+
+
+def headline(report: Report) -> str:
+    model = report.model
+    if report.verdict == "violated":
+        return f"Found {tally(report)}."
+    if report.verdict == "undecided":
+        return "Nothing is proved: part of the model could not be judged."
+    if isinstance(model, Ensemble):
+        proved = "Proved: every module gives one answer for every complete input, and one input gives one output."
+    elif isinstance(model, Module) and model.has_else:
+        proved = "Proved: exactly one rule, or else the 'else', fires for every complete input."
+    else:
+        proved = "Proved: exactly one rule fires for every complete input."
+    return f"{proved} Also found {tally(report)}." if report.findings or report.omitted else proved
+
+
+def tally(report: Report) -> str:
+    counts = Counter(finding.kind for finding in report.findings)
+    parts = []
+    for kind in KINDS:
+        shown, rest = counts[kind], report.omitted.get(kind, 0)  # type: ignore[index]
+        if kind == "gap" and rest:
+            parts.append(f"more than {counted(shown, 'gap')}" if shown else "gaps")
+        elif shown + rest:
+            parts.append(counted(shown + rest, _NOUNS.get(kind, kind)))
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+
+
+def omissions(report: Report) -> list[str]:
+    nouns = _NOUNS | {"gap": "unmerged gap piece"}
+    return [
+        counted(count, "more " + nouns.get(kind, kind)) + " not listed (--max-findings)"
+        for kind, count in report.omitted.items()
+    ]
+
+
+def finding_facts(model: Model, finding: Finding) -> list[tuple[str, str]]:
+    """Labelled lines under a finding's message."""
+    facts = []
+    if isinstance(model, Ensemble):
+        facts.append(("module", finding.module))
+    places = [
+        f"{spell_text(r)}: {p}" for r, p in zip(finding.rules, finding.places, strict=False) if p
+    ]
+    if places:
+        facts.append(("at", "; ".join(places[:8]) + "; ..." * (len(places) > 8)))
+    if finding.region:
+        facts.append(("where", finding.region))
+    if finding.witness is not None:
+        facts.append(("witness", _focused(finding, finding.witness)))
+    if finding.kind == "gap" and finding.region and isinstance(model, Module):
+        facts.append(("to fill", pasteable(model, finding)))
+    return facts
+
+
+def pasteable(module: Module, gap: Finding) -> str:
+    """A rule that fills the gap with the default, or with a decision to be chosen."""
+    decision = module.default
+    if decision is None or (module.priority and decision not in module.priority):
+        blank = ("TODO",) * len(module.outputs)
+        decision = (
+            module.priority[-1] if module.priority else blank[0] if len(blank) == 1 else blank
+        )
+    return f"{gap.region} -> {spell(decision)}"
+
+
+def _focused(finding: Finding, witness: dict[str, Any]) -> str:
+    named = {name: value for name, value in witness.items() if spell_text(name) in finding.region}
+    if len(witness) <= 8 or len(named) == len(witness) or not named:
+        return describe_input(witness)
+    return f"{describe_input(named)} (all {len(witness)} features: --json)"
+
+
+def absence_effect(absence: Absence) -> str:
+    return f"{absence.fallback} falls back" + " (routed)" * absence.routed
+
+
+def absence_example(absence: Absence) -> str:
+    present = {name: v for name, v in (absence.example or {}).items() if v is not None}
+    return describe_input(present) if present else ""
+
+
+def fallback_answer(model: Model) -> str:
+    if isinstance(model, Module):
+        return "no decision" if model.default is None else spell(model.present(model.default))
+    multi_hit = isinstance(model, Ensemble) and isinstance(model.combiner, Collect)
+    return "no hit for that rule" if multi_hit else "the root's score for that tree"
+
+
+def joint_sets(report: Report, most: int = 10) -> str:
+    sets = ["{" + ", ".join(map(spell_text, names)) + "}" for names in report.jointly_missing]
+    rest = f" and {len(sets) - most:,} more" if len(sets) > most else ""
+    return ", ".join(sets[:most]) + rest
+
+
+def notes(report: Report) -> list[str]:
+    lines = list(report.model.source.notes)
+    by_kind: dict[str, list[str]] = {}
+    for name, kind in report.inferred.items():
+        by_kind.setdefault(kind, []).append(spell_text(name))
+    if by_kind:
+        types = "; ".join(f"{kind}: {listing(names, 20)}" for kind, names in by_kind.items())
+        lines.append(f"Inferred types (change one with --type NAME=TYPE): {types}.")
+    return lines
