@@ -1,0 +1,1 @@
+"""The `cpn-dt` command."""
