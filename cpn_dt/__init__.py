@@ -2,11 +2,17 @@
 
 from cpn_dt.analysis.audit import Report, audit
 from cpn_dt.analysis.diff import Diff, diff
+from cpn_dt.analysis.realizability import families
+from cpn_dt.analysis.realizability.bounds import bounds, certificate
+from cpn_dt.analysis.realizability.realize import realize
+from cpn_dt.analysis.realizability.unfolding import realizability_tree
 from cpn_dt.errors import Error
 from cpn_dt.model.ensemble import Ensemble
 from cpn_dt.model.module import Model, Module
+from cpn_dt.model.tree import Tree
 from cpn_dt.net.firing import Firing, Net, build_net
 from cpn_dt.readers.load import load, load_all
+from cpn_dt.synthesis.build import build_tree
 from cpn_dt.version import __version__
 from cpn_dt.writers.save import save
 
@@ -19,11 +25,18 @@ __all__ = [
     "Module",
     "Net",
     "Report",
+    "Tree",
     "__version__",
     "audit",
+    "bounds",
     "build_net",
+    "build_tree",
+    "certificate",
     "diff",
+    "families",
     "load",
     "load_all",
+    "realizability_tree",
+    "realize",
     "save",
 ]

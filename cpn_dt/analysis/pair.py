@@ -22,11 +22,14 @@ _TRIES = 64
 class Pair:
     """Two modules over one partition. The old one's guards come first in it."""
 
-    def __init__(self, old: Module, new: Module, features: dict[str, Feature]) -> None:
+    def __init__(
+        self, old: Module, new: Module, features: dict[str, Feature], *, complete: bool = False
+    ) -> None:
+        """With `complete`, only complete inputs can be asked about, which is quicker."""
         self._sides = retyped(old, features), _with_outputs(retyped(new, features), old.outputs)
         self._border = len(old.rules)
         guards = [rule.guard for side in self._sides for rule in side.by_rank]
-        self._space = partition(list(features.values()), guards, route_all=True)
+        self._space = partition(list(features.values()), guards, route_all=not complete)
 
     def _ranks(self, numbers: Iterable[int]) -> tuple[list[int], list[int]]:
         numbers = list(numbers)

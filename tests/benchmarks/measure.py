@@ -96,7 +96,7 @@ def dataset(rows, features=10, seed=0, holes=0.0):
 
 
 def fitted_tree(leaves, holes=0.0):
-    x, y = dataset(max(2000, 4 * leaves), holes=holes)
+    x, y = dataset(max(2000, 6 * leaves), holes=holes)
     tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0).fit(x, y)
     assert tree.get_n_leaves() == leaves
     return tree

@@ -1,0 +1,1 @@
+"""Whether any rule holds, asking for as little as possible (Durdymyradov and Moshkov, 2025)."""

@@ -1,0 +1,1 @@
+"""From a rule system or a table to a decision tree."""
