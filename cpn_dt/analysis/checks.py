@@ -9,7 +9,7 @@ import numpy as np
 
 from cpn_dt.errors import listing
 from cpn_dt.model.findings import Finding, FindingKind
-from cpn_dt.model.guards import Guard, Point, conjoin, region_guard
+from cpn_dt.model.guards import Guard, Point, conjoin, leaves, region_guard
 from cpn_dt.model.module import DEFAULT_TRANSITION, Module, Rule, identity, per_model
 from cpn_dt.model.notation import describe, spell
 from cpn_dt.space.bitsets import bitset, members
@@ -130,6 +130,8 @@ def _finding(
 ) -> Finding:
     severity: Literal["error", "warning"]
     severity = "warning" if kind in ("unreachable", "shadowed") else "error"
+    if module.source.rounding and (severity == "warning" or _thin(region, module.source.rounding)):
+        message += "; the dump's rounded numbers may be the cause, so check the model itself"
     return Finding(
         kind,
         severity,
@@ -140,6 +142,13 @@ def _finding(
         None if witness is None else module.values(witness),
         tuple(module.source.places.get(rule.name, "") for rule in rules),
         region,
+    )
+
+
+def _thin(region: Guard, step: float) -> bool:
+    ends = (ends for test in leaves([region]) for ends in test.values.intervals())
+    return any(
+        isinstance(a, float) and isinstance(b, float) and b - a <= 1.5 * step for a, b in ends
     )
 
 

@@ -167,5 +167,6 @@ def require_runnable(model: Model, job: str) -> None:
     if not isinstance(model, Ensemble):
         require_module(model, job)
     faults = [found.message for found in model.source.findings if found.severity == "error"]
+    faults += [model.source.stall] if model.source.stall and job != "compare" else []
     if reasons := [*model.source.doubts, *model.source.obstacles, *faults]:
         raise Error(f"cannot {job} {model.name!r}: {reasons[0]}")

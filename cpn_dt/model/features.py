@@ -173,9 +173,8 @@ class Feature:
         if self.kind == "integer" and isinstance(constant, float):
             return math.ceil(constant), math.floor(constant) + 1
         key = self.key(constant)
-        if self.kind == "real" and key != constant:  # An integer that no float equals.
-            key = after(key) if key < constant else key
-            return key, key
+        if self.kind == "real" and key != constant:
+            raise Error(f"no real is exactly {constant}; declare {self.name!r} an integer")
         return key + 0, after(key)
 
     def _tidy(self, values: ValueSet) -> ValueSet:

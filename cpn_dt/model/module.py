@@ -47,6 +47,10 @@ class Source:
     """Parts that could not be analysed. With any, the verdict is never a pass."""
     obstacles: tuple[str, ...] = ()
     """Why the model can be audited but not run, such as a computed output."""
+    stall: str = ""
+    """Where a hand-edited net has nothing enabled. It can be compared, but not run."""
+    rounding: float = 0
+    """The step to which a printed model's numbers were rounded."""
     wiring: Page | None = None
     """The page that joins the modules, where a file gives its own."""
 

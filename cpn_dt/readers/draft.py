@@ -56,7 +56,15 @@ def tests_in(draft: Draft) -> Iterator[Test]:
 class Binder:
     """Turns drafts into guards. An undeclared feature takes its type from its constants."""
 
-    def __init__(self, declared: Iterable[Feature], overrides: Mapping[str, Feature]) -> None:
+    def __init__(
+        self,
+        declared: Iterable[Feature],
+        overrides: Mapping[str, Feature],
+        *,
+        lenient: bool = False,
+    ) -> None:
+        """If `lenient`, a value outside a list of categories matches nothing, and is no error."""
+        self._lenient = lenient
         self._overrides = overrides
         self._features = {f.name: self._overridden(f) for f in declared}
         self._untyped: set[str] = set()
@@ -70,11 +78,11 @@ class Binder:
     def features(self) -> tuple[Feature, ...]:
         return tuple(self._features.values())
 
-    def mention(self, name: str) -> None:
-        """Give a feature its place in the order. Without a constant, it ends up real."""
+    def mention(self, name: str, declared: Feature | None = None) -> None:
+        """Give a feature its place in the order. Undeclared and without a constant, it is real."""
         if name not in self._features:
-            self._features[name] = self._overridden(Feature(name, origin="inferred"))
-            if name not in self._overrides:
+            self._features[name] = self._overridden(declared or Feature(name, origin="inferred"))
+            if not declared and name not in self._overrides:
                 self._untyped.add(name)
 
     def bind(self, draft: Draft, negated: bool = False) -> Guard:
@@ -107,6 +115,8 @@ class Binder:
                         f"{name!r} is compared with {KINDS[feature.kind].noun} elsewhere, and "
                         f"with {constant!r} here; correct one, or declare its type"
                     )
+        if self._lenient and op == "in" and feature.categories:
+            constants = tuple(c for c in constants if c in feature.categories)
         values = feature.among(constants) if op == "in" else feature.compare(op, constants[0])
         if negated and not constants:
             return Condition(name, PRESENT)

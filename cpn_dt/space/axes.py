@@ -82,7 +82,9 @@ class Axis:
 
     def masked(self, mask: NDArray[np.bool_]) -> ValueSet:
         flips = np.flatnonzero(np.diff(mask[1:], prepend=False, append=False)) + 1
-        return self.values(flips.reshape(-1, 2).tolist())
+        values = self.values((low, high) for low, high in flips.reshape(-1, 2).tolist())
+        inside = values & self.feature.domain
+        return inside if self.feature.ordered and len(single_keys(inside) or ()) == 1 else values
 
     def _run_values(self, low: int, high: int) -> ValueSet:
         keys = self.keys

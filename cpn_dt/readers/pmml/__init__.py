@@ -1,0 +1,1 @@
+"""PMML trees, rule sets and forests."""
