@@ -4,11 +4,13 @@ from pathlib import Path
 
 import skops.io
 from sklearn.datasets import load_breast_cancer, load_iris
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 EXAMPLES = {
     "iris": (load_iris, DecisionTreeClassifier(max_depth=3, random_state=0)),
     "breast_cancer": (load_breast_cancer, DecisionTreeClassifier(random_state=0)),
+    "iris_forest": (load_iris, RandomForestClassifier(5, max_depth=2, random_state=0)),
 }
 
 if __name__ == "__main__":

@@ -4,13 +4,24 @@ from typing import Any
 
 from cpn_dt.errors import Error
 from cpn_dt.model.module import Model
+from cpn_dt.readers.boosters.lightgbm import read_lightgbm_object
+from cpn_dt.readers.boosters.xgboost import read_xgboost_object
 from cpn_dt.readers.options import Options
+from cpn_dt.readers.sklearn_ensembles import (
+    read_forest,
+    read_gradient_boosting,
+    read_histogram_boosting,
+)
 from cpn_dt.readers.sklearn_trees import read_tree
-from cpn_dt.readers.skops_file import Stored
+from cpn_dt.readers.skops_file import Stored, class_of
 
 _READERS = {
     "DecisionTree": (read_tree, "tree_"),
     "ExtraTree": (read_tree, "tree_"),
+    "RandomForest": (read_forest, "estimators_"),
+    "ExtraTrees": (read_forest, "estimators_"),
+    "GradientBoosting": (read_gradient_boosting, "estimators_"),
+    "HistGradientBoosting": (read_histogram_boosting, "_predictors"),
 }
 _WAYS_OUT = {
     "Pipeline": "pass its last step, and give it inputs that the earlier steps have transformed",
@@ -21,10 +32,18 @@ _WAYS_OUT = {
 
 def read_estimator(estimator: Any, options: Options) -> Model:
     library, name = class_of(estimator)
+    if library in ("xgboost", "lightgbm") and not isinstance(estimator, Stored):
+        read_object = read_xgboost_object if library == "xgboost" else read_lightgbm_object
+        if name == "Booster" or name.startswith(("XGB", "LGBM")):
+            return read_object(estimator, options)
     family = name.removesuffix("Classifier").removesuffix("Regressor")
     # By exact class: a subclass may predict in a way of its own.
     if library != "sklearn" or family not in _READERS:
-        way_out = _WAYS_OUT.get(name, "pass a path, or a fitted tree, forest or boosted model")
+        way_out = (
+            "save it with its own save_model"
+            if library in ("xgboost", "lightgbm")
+            else _WAYS_OUT.get(name, "pass a path, or a fitted tree, forest or boosted model")
+        )
         raise Error(f"a {library}.{name} cannot be read; {way_out}")
     read, fitted = _READERS[family]
     if not hasattr(estimator, fitted):
@@ -32,10 +51,3 @@ def read_estimator(estimator: Any, options: Options) -> Model:
     if options.class_names is not None and not hasattr(estimator, "classes_"):
         raise Error(f"a {name} has no classes; leave out class_names")
     return read(estimator, options)
-
-
-def class_of(instance: Any) -> tuple[str, str]:
-    """The library and the class name."""
-    kind = type(instance)
-    full = instance.qualified_name if kind is Stored else f"{kind.__module__}.{kind.__name__}"
-    return full.partition(".")[0], full.rpartition(".")[2]

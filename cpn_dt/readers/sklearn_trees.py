@@ -7,13 +7,14 @@ import numpy as np
 
 from cpn_dt.errors import Error
 from cpn_dt.model.features import Feature
-from cpn_dt.model.module import Decision, Module, Source
+from cpn_dt.model.module import Decision, Module, Rule, Source
 from cpn_dt.readers.options import Options
 from cpn_dt.readers.trees import (
     class_labels,
     feature_names,
     finite,
     learned,
+    output_names,
     rounds_above,
     threshold,
     tree_rules,
@@ -33,8 +34,15 @@ def read_tree(estimator: Any, options: Options) -> Module:
             raise Error("class_names cannot name the classes of several outputs; leave it out")
         labels = [class_labels(known, options) for known in estimator.classes_]
         columns = [_likeliest(values[:, k], known) for k, known in enumerate(labels)]
-    outputs = output_names(len(columns))
-    return tree_module(options.name, features, nodes, rows_of(columns), routed, outputs, note)
+    decisions = rows_of(columns)
+    return Module(
+        name=options.name,
+        features=features,
+        rules=rules_of(nodes, features, decisions, routed),
+        outputs=output_names(len(columns)),
+        default=decisions[0],
+        source=Source(trained=True, notes=(note,)),
+    )
 
 
 def _likeliest(shares: Any, labels: Sequence[Decision]) -> list[Decision]:
@@ -43,10 +51,6 @@ def _likeliest(shares: Any, labels: Sequence[Decision]) -> list[Decision]:
 
 def rows_of(columns: list[list[Decision]]) -> list[Decision]:
     return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
-
-
-def output_names(count: int) -> tuple[str, ...]:
-    return ("decision",) if count == 1 else tuple(f"y{k}" for k in range(count))
 
 
 def arrays_of(estimator: Any) -> tuple[Any, Any]:
@@ -82,29 +86,15 @@ def _trained_on_missing(nodes: Any) -> bool:
     return bool(chosen.any() or np.isinf(splits["threshold"]).any())
 
 
-def tree_module(
-    name: str,
-    features: tuple[Feature, ...],
-    nodes: Any,
-    decisions: list[Decision],
-    routed: bool,
-    outputs: tuple[str, ...],
-    *notes: str,
-) -> Module:
+def rules_of(
+    nodes: Any, features: tuple[Feature, ...], decisions: list[Decision], routed: bool
+) -> tuple[Rule, ...]:
     names = [feature.name for feature in features]
     tested, edges = nodes["feature"].tolist(), rounds_above(nodes["threshold"]).tolist()
     routes = nodes["missing_go_to_left"].tolist() if routed else [None] * len(nodes)
-    rules = tree_rules(
+    return tree_rules(
         nodes["left_child"].tolist(),
         nodes["right_child"].tolist(),
         lambda node: threshold(names[tested[node]], edges[node], routes[node]),
         decisions,
-    )
-    return Module(
-        name=name,
-        features=features,
-        rules=rules,
-        outputs=outputs,
-        default=decisions[0],
-        source=Source(trained=True, notes=notes),
     )

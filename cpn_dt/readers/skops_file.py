@@ -50,3 +50,10 @@ def _unpack(node: dict[str, Any], archive: zipfile.ZipFile) -> Any:
     if loader == "DictNode":
         return {key: _unpack(item, archive) for key, item in node["content"].items()}
     return Stored(node, archive)
+
+
+def class_of(instance: Any) -> tuple[str, str]:
+    """The library and the class name."""
+    kind = type(instance)
+    full = instance.qualified_name if kind is Stored else f"{kind.__module__}.{kind.__name__}"
+    return full.partition(".")[0], full.rpartition(".")[2]

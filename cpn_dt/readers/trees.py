@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cpn_dt.errors import Error, counted
+from cpn_dt.model.ensemble import Ensemble, Scores, as_scores
 from cpn_dt.model.features import Feature
 from cpn_dt.model.guards import Condition, conjunction
-from cpn_dt.model.module import Decision, Rule
+from cpn_dt.model.module import Decision, Module, Rule, Source
 from cpn_dt.model.values import NOTHING, PRESENT, ValueSet
 from cpn_dt.readers.options import Options
 
@@ -107,3 +108,79 @@ def finite(values: Any) -> Any:
     if not np.isfinite(values).all():
         raise Error("a leaf holds an infinite or undefined value; train the model again")
     return values
+
+
+def labelled(name: str, labels: Sequence[Any]) -> Feature:
+    """A feature whose categories have these labels. It takes unseen ones too."""
+    kinds = {type(label) for label in labels}
+    known = {str: "text", bool: "boolean", int: "integer", float: "real"}
+    if len(kinds) != 1 or not kinds <= known.keys():
+        raise Error(f"the categories of {name!r} are not all text or all numbers; make them so")
+    return Feature(name, known[kinds.pop()], origin="learned")
+
+
+Grown = tuple[tuple[Rule, ...], Decision, int]
+"""A tree's rules, its score on a fallback, and the first column that it adds to."""
+
+
+def mean_score(left: Sequence[int], scores: Sequence[float], weights: Sequence[float]) -> float:
+    """The score of a root that stores none: the mean of its leaves, by their training weight."""
+    leaves = np.asarray(left) < 0
+    shares = np.asarray(weights, float)[leaves]
+    return float(
+        np.average(np.asarray(scores)[leaves], weights=shares if shares.sum() > 0 else None)
+    )
+
+
+def ensemble(
+    trees: Sequence[Grown],
+    features: tuple[Feature, ...],
+    combiner: Scores,
+    options: Options,
+    note: str,
+) -> Ensemble:
+    if options.class_names is not None and not combiner.classes:
+        raise Error("the model has no classes; leave out class_names")
+    finite(combiner.base)
+    modules = []
+    for number, (rules, default, column) in enumerate(trees, 1):
+        width = len(as_scores(default))
+        if not 0 <= column <= len(combiner.base) - width:
+            raise Error(f"tree {number} adds to a score that the model lacks; save the model again")
+        outputs = ("score",) if width == 1 else tuple(f"score {k}" for k in range(width))
+        modules.append(
+            Module(
+                name=f"tree_{number}",
+                features=features,
+                outputs=outputs,
+                rules=rules,
+                default=default,
+            )
+        )
+    return Ensemble(
+        name=options.name,
+        features=features,
+        outputs=output_names(1 if combiner.classes else len(combiner.base)),
+        modules=tuple(modules),
+        columns=tuple(column for *_, column in trees),
+        combiner=combiner,
+        source=Source(trained=True, notes=(note,)),
+    )
+
+
+def route_note(options: Options) -> str:
+    if options.missing == "fallback":
+        return "Missing values fall back; the model's own routes for them are not applied."
+    return "Missing values follow the model's own routes."
+
+
+def least_margin(second_class: Callable[[float], bool]) -> float:
+    """The least margin that gives the second class: near 0, but rounding moves it."""
+    low, high = 0.0, 1e-3
+    while low < (middle := (low + high) / 2) < high:
+        low, high = (low, middle) if second_class(middle) else (middle, high)
+    return high
+
+
+def output_names(count: int) -> tuple[str, ...]:
+    return ("decision",) if count == 1 else tuple(f"y{k}" for k in range(count))

@@ -10,6 +10,8 @@ from cpncheck.cpnml import ConValue
 from lxml import etree
 
 import cpn_dt
+from cpn_dt.cpnml.combiners import combiner_code
+from cpn_dt.model.identifiers import output_fields
 
 needs_sml = pytest.mark.skipif(not shutil.which("sml"), reason="SML/NJ is not installed")
 
@@ -106,3 +108,36 @@ def sml_enabled(model, rows, folder):
         *(f"val _ = show ({token});" for token in tokens_of(root)),
     ]
     return [line.split() for line in run_sml(lines, folder)]
+
+
+def sml_decides(model, rows, folder):
+    """Whether the exported chain, run under SML/NJ, gives what the SNAKES net gives."""
+    cpn_dt.save(model, folder / "net.cpn", inputs=rows)
+    root = etree.parse(folder / "net.cpn")
+    _, chain, *modules = root.findall(".//page")
+    arcs = chain.xpath("arc[@orientation='TtoP']/annot/text[contains(., 'add_scores')]/text()")
+    body = "val s = base"
+    for page, arc in zip(modules, arcs, strict=True):
+        cases = "".join(
+            f"if {guard} then {gives} else " for _, guard, gives in ml_transitions(page)
+        )
+        body += (
+            f" val p : SCORES = {cases} [] val "
+            + ("(x, s)" if arc[0] == "(" else "y")
+            + f" = {arc}"
+        )
+    lines = [*ml_declarations(root), f"fun run (x : VEC) : CLASS = let {body} in y end;"]
+    net, labels = (
+        cpn_dt.build_net(model),
+        combiner_code(model.combiner, output_fields(model.outputs))[0],
+    )
+    for token, row in zip(tokens_of(root), rows, strict=True):
+        expected = net.fire(row).decision
+        if isinstance(expected, list):
+            test = f"run {token} = [{', '.join(map(labels.expression, expected))}]"
+        elif isinstance(expected, float):
+            test = f"Real.abs (run {token} - {labels.expression(expected)}) <= 1E~7"
+        else:
+            test = f"run {token} = {labels.expression(expected)}"
+        lines.append(f'val _ = print ("\\nRESULT " ^ Bool.toString ({test}) ^ "\\n");')
+    return run_sml(lines, folder) == ["true"] * len(rows)
