@@ -6,14 +6,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from cpn_dt.analysis.checks import unreachable
+from cpn_dt.analysis.checks import uncovered, unreachable
 from cpn_dt.model.ensemble import modules_of
 from cpn_dt.model.findings import plain
 from cpn_dt.model.guards import TRUE, Guard, Or, Point, leaves, rewrite
 from cpn_dt.model.module import Model, Module, per_model
-from cpn_dt.net.outcome import FALLBACK, outcome
+from cpn_dt.net.outcome import falls_back
+from cpn_dt.space.axes import TOP
 from cpn_dt.space.bitsets import bitset, lowest, members
-from cpn_dt.space.boxes import TOP
 from cpn_dt.space.partition import index
 from cpn_dt.space.search import example
 from cpn_dt.space.solver import Solver, point_in
@@ -43,7 +43,7 @@ class Absence:
 def absences(model: Model) -> list[Absence]:
     modules = modules_of(model)
     names = [feature.name for feature in model.used]
-    found = []
+    found, anywhere = [], point_in(model.used, {})
     for name in names:
         checkpoint()
         testers = [m for m in modules if name in index(m).positions]
@@ -58,7 +58,7 @@ def absences(model: Model) -> list[Absence]:
         elif len(testers) > 1 and _always_between_them(model, testers, name):
             found.append(Absence(name, "always", routed))
         else:
-            values = model.values(point_in(model.used, {}) | dict(point))
+            values = model.values(anywhere | dict(point))
             found.append(Absence(name, "sometimes", routed, values, module.name))
     return found
 
@@ -106,6 +106,7 @@ class _Absent:
             bool(len(place)) and not np.diff(boxes.starts)[boxes.exact[boxes.owner]].all()
         )
         self._meant: list[Point] = []
+        self._probes = _PROBES
 
     def _guard(self, place: int) -> Guard:
         return self._space.guards[self._space.boxes.owner[self._order[place]]]
@@ -152,7 +153,7 @@ class _Absent:
         return False
 
     def _falls_back(self, point: Point, names: frozenset[str]) -> bool:
-        return outcome(self._module, {**point, **dict.fromkeys(names)}).status == FALLBACK
+        return falls_back(self._module, {**point, **dict.fromkeys(names)})
 
     def falling_back(self, name: str) -> Point | None:
         """An input that lacks just this feature and falls back."""
@@ -160,12 +161,15 @@ class _Absent:
         if self._covers_all or (space.routed[space.positions[name]] and self._total):
             return None
         needing = self._needing[name]
-        for _ in range(min(_PROBES, needing.bit_count())):
+        for _ in range(min(self._probes, needing.bit_count())):
             point = example(space.by_name, self._guard(lowest(needing)))
             needing &= needing - 1
             if point and None not in point.values() and self._falls_back(point, names):
                 return {**point, name: None}
-        solver = self._uncovered
+        self._probes //= 2  # Where rules overlap much, probing seldom pays.
+        if self._gap and self._falls_back(self._gap, names):
+            return {**self._gap, name: None}
+        solver = uncovered(self._module).solver
         asked = self._lacking(solver, names)
         if self._module.has_else:
             if not solver.solve(asked):
@@ -174,17 +178,15 @@ class _Absent:
         return solver.point() if solver.solve(asked) else None
 
     @cached_property
+    def _gap(self) -> Point | None:
+        region = uncovered(self._module).known
+        return None if region is None else point_in(self._space.features, region)
+
+    @cached_property
     def _total(self) -> bool:
         """Whether every leaf of the index lies inside a rule."""
         tree = self._space.tree
         return bool(tree.covered[tree.child == 0].all())
-
-    @cached_property
-    def _uncovered(self) -> Solver:
-        solver = Solver(self._space.by_name)
-        for guard in self._space.guards:
-            solver.forbid(guard)
-        return solver
 
 
 @per_model
@@ -210,7 +212,7 @@ def _always_between_them(model: Model, modules: list[Module], name: str) -> bool
     waiting = list(modules)
     while solver.solve():
         point = solver.point()
-        failing = next((m for m in waiting if outcome(m, point).status == FALLBACK), None)
+        failing = next((m for m in waiting if falls_back(m, point)), None)
         if failing is None:
             return False
         waiting = [module for module in waiting if module is not failing]

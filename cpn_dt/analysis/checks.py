@@ -13,11 +13,11 @@ from cpn_dt.model.guards import Guard, Point, conjoin, leaves, region_guard
 from cpn_dt.model.module import DEFAULT_TRANSITION, Module, Rule, identity, per_model
 from cpn_dt.model.notation import describe, spell
 from cpn_dt.space.bitsets import bitset, members
-from cpn_dt.space.gaps import gaps
+from cpn_dt.space.gaps import Gaps
 from cpn_dt.space.overlaps import overlaps
 from cpn_dt.space.partition import index
 from cpn_dt.space.search import example, satisfiable
-from cpn_dt.space.shadows import shadowed, smallest_cover
+from cpn_dt.space.shadows import Shadows
 from cpn_dt.space.solver import point_in
 
 
@@ -30,12 +30,17 @@ class Result:
 def check_gaps(module: Module, most: int) -> Result:
     if module.has_else:
         return Result()
-    regions, rest = gaps(index(module), most)
+    regions, rest = uncovered(module).regions(most)
     findings = [
         _finding(module, "gap", "no rule fires", [], region_guard(r), point_in(module.used, r))
         for r in regions
     ]
     return Result(findings, {"gap": rest})
+
+
+@per_model
+def uncovered(module: Module) -> Gaps:
+    return Gaps(index(module))
 
 
 def check_overlaps(module: Module, most: int) -> Result:
@@ -100,11 +105,12 @@ def check_shadowed(module: Module, most: int) -> Result:
     if not module.ranked:
         return Result()
     space = index(module)
-    hidden = shadowed(space, _overlaps(module))
+    shadows = Shadows(space, _overlaps(module))
+    hidden = shadows.hidden
     findings = []
-    for rank, rivals in islice(hidden.items(), most):
+    for rank in hidden[:most]:
         rule = module.by_rank[rank]
-        covering = [module.by_rank[other] for other in smallest_cover(space, rank, rivals)]
+        covering = [module.by_rank[other] for other in shadows.smallest_cover(rank)]
         names = listing(spell(other.name) for other in covering)
         how = "always wins first" if len(covering) == 1 else "between them always win first"
         message = f"{spell(rule.name)} never fires: {names} {how}"

@@ -47,6 +47,9 @@ class Feature:
         if not self.domain:
             raise Error(f"feature {self.name!r} can take no value; widen its domain")
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     @cached_property
     def _positions(self) -> dict[Any, int]:
         return {category: position for position, category in enumerate(self.categories)}

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import lru_cache
 from itertools import count
 
 from cpn_dt.model.features import Feature
@@ -12,6 +13,7 @@ from cpn_dt.model.values import Key, ValueSet
 _CLOCK_STEPS = (TICKS_A_DAY, 3_600_000_000, 60_000_000, 1_000_000, 1)
 
 
+@lru_cache(maxsize=1 << 14)
 def round_key(feature: Feature, values: ValueSet) -> Key:
     """The roundest key of the domain in `values`; None if only "missing" is left."""
     inside = values & feature.domain

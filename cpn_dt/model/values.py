@@ -33,6 +33,13 @@ class ValueSet(NamedTuple):
         return self.below != bisect_right(self.edges, key) & 1
 
     def __and__(self, other: ValueSet) -> ValueSet:
+        if not other.edges:
+            missing = self.missing and other.missing
+            return (
+                ValueSet(self.below, self.edges, missing)
+                if other.below
+                else ValueSet(False, (), missing)
+            )
         if len(other.edges) != 1:
             return _merge(self, other, and_)
         # One bound at a time is how every tree is read, so it has a short way.

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cpn_dt.model.guards import Point, blockers, holds, leaves
+from cpn_dt.model.guards import Point, blockers, leaves
 from cpn_dt.model.module import Module
 from cpn_dt.space.partition import index
 
@@ -18,13 +18,10 @@ class Outcome(NamedTuple):
 
 
 def outcome(module: Module, point: Point) -> Outcome:
-    space = index(module)
-    candidates, sure = space.candidates(point)
-    complete = None not in point.values()
-    if sure and complete and len(candidates) == 1:
-        return Outcome(FIRED, candidates, set())
-    winners = module.winners(rank for rank in candidates if holds(space.guards[rank], point))
-    missing = set() if complete else _mattered(module, point, winners)
+    winners = index(module).holding(point)
+    if len(winners) > 1:
+        winners = module.winners(winners)
+    missing = _mattered(module, point, winners) if None in point.values() else set()
     if winners:
         return Outcome(FIRED if len(winners) == 1 else CONFLICT, winners, missing)
     return Outcome(FIRED if module.has_else and not missing else FALLBACK, winners, missing)
@@ -41,3 +38,13 @@ def _mattered(module: Module, point: Point, winners: list[int]) -> set[str]:
                 break
             names |= blockers(space.pruned[rank], point) or set()
     return names
+
+
+def falls_back(module: Module, point: Point) -> bool:
+    """Whether the status is `fallback`, without working out every feature that mattered."""
+    space = index(module)
+    if space.holding(point):
+        return False
+    return not module.has_else or any(
+        blockers(space.pruned[r], point) for r in space.possible(point)
+    )

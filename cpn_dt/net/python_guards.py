@@ -1,10 +1,12 @@
 """Guards as Python source. Every name and constant goes through `repr`."""
 
 import datetime
+from collections.abc import Iterator
+from types import CodeType
 from typing import Any
 
 from cpn_dt.model.features import Feature
-from cpn_dt.model.guards import Condition, Guard, render
+from cpn_dt.model.guards import Condition, Guard, conjuncts, render
 from cpn_dt.model.shapes import shape
 from cpn_dt.model.temporal import Months
 
@@ -16,9 +18,17 @@ class PythonGuards:
     def __init__(self, features: dict[str, Feature]) -> None:
         self._features = features
         self._known: dict[Condition, str] = {}
+        self._code: dict[int, CodeType] = {}
 
     def source(self, guard: Guard, nested: bool = False) -> str:
         return render(guard, self._condition, (" and ", " or ", "True", "False"), nested)
+
+    def compiled(self, guard: Guard) -> Iterator[CodeType]:
+        """The conjuncts of `source(guard)`, each compiled when it is reached, and only once."""
+        for part in conjuncts(guard):
+            if id(part) not in self._code:
+                self._code[id(part)] = compile(self.source(part), "<guard>", "eval")
+            yield self._code[id(part)]
 
     def _condition(self, test: Condition) -> str:
         if test not in self._known:

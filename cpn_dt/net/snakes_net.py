@@ -1,6 +1,6 @@
 """The structure as a `snakes.nets.PetriNet`. SNAKES has no hierarchy, so pages are inlined."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from itertools import islice
 from types import CodeType
@@ -37,8 +37,22 @@ class Guard(nets.Expression):  # type: ignore[misc]
 
     _true = False
 
-    def __init__(self, source: str | Callable[[], str]) -> None:
-        self.__dict__.update(_source=source, globals=nets.Evaluator())
+    def __init__(
+        self, source: str | Callable[[], str], conjuncts: Callable[[], Iterable[CodeType]] = tuple
+    ) -> None:
+        self.__dict__.update(_source=source, _conjuncts=conjuncts, globals=nets.Evaluator())
+
+    def bind(self, binding: nets.Substitution) -> nets.Token:
+        return nets.Token(self.holds(binding._dict))
+
+    def holds(self, scope: dict[str, Any]) -> Any:
+        """Until all of its conjuncts have held once, they are tried alone: rules share them."""
+        evaluate = self.globals
+        if "_expr" not in self.__dict__:
+            for conjunct in self._conjuncts():
+                if not evaluate(conjunct, scope):
+                    return False
+        return evaluate(self._expr, scope)
 
     @cached_property
     def _str(self) -> str:
@@ -97,12 +111,15 @@ def _add_module(
     net: nets.PetriNet, page: ModulePage, guards: PythonGuards, prefix: str, take: str, give: str
 ) -> None:
     rules = page.module.by_rank
-    plain = [Guard(partial(guards.source, rule.guard)) for rule in rules]
+    plain = [
+        Guard(partial(guards.source, rule.guard), partial(guards.compiled, rule.guard))
+        for rule in rules
+    ]
     rivals: list[list[Guard]] = [[] for _ in page.rivalries]
 
     def holding(among: Iterator[Guard], x: Vector) -> bool:
         scope = {"x": x}
-        return any(net.globals(guard._expr, scope) for guard in among)
+        return any(guard.holds(scope) for guard in among)
 
     net.globals[f"{prefix}covered"] = lambda x: holding(iter(plain), x)
     net.globals[f"{prefix}outranked"] = lambda x, rivalry, seat: holding(
@@ -123,6 +140,11 @@ def _add_module(
     for transition, guard in zip(page.transitions, plain, strict=True):
         if transition.rivalry is not None:
             rivals[transition.rivalry].append(guard)
-        own = Guard(partial(exclusive, transition)) if transition.seat > 1 else guard
+        own = guard
+        if transition.seat > 1:
+            guard.globals.attach(net.globals)
+            own = Guard(
+                partial(exclusive, transition), partial(guards.compiled, transition.rule.guard)
+            )
         add(transition.name, own, transition.rule.decision)
     add(DEFAULT_TRANSITION, Guard(f"not {prefix}covered(x)"), page.module.default)

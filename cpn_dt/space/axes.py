@@ -1,10 +1,13 @@
 """Each feature's values, cut into the cells that no guard tells apart."""
 
+import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +18,11 @@ from cpn_dt.model.kinds import after
 from cpn_dt.model.rounding import round_key
 from cpn_dt.model.shapes import single_keys
 from cpn_dt.model.values import PRESENT, Key, ValueSet, between, union
+
+Array = NDArray[Any]
+
+TOP = 2**31 - 1
+"""As the high end of a side: no upper bound. A side from TOP to 1 holds no present value."""
 
 Run = tuple[int, int]
 """The cells from the first number up to, but without, the second."""
@@ -35,9 +43,9 @@ class Axis:
         return len(self.keys) + 1
 
     @cached_property
-    def cell_from(self) -> dict[Key, int]:
-        """The cell that starts at each of `keys`."""
-        return dict(zip(self.keys, range(2, self.size + 1), strict=True))
+    def numbers(self) -> Array:
+        """`keys`, for a real feature."""
+        return np.array(self.keys, float)
 
     def cell(self, key: Key) -> int:
         if key is None:
@@ -73,18 +81,32 @@ class Axis:
     def values(self, runs: Iterable[Run]) -> ValueSet:
         return union(self._run_values(low, high) for low, high in runs)
 
-    def mask(self, values: ValueSet) -> NDArray[np.bool_]:
-        """By cell: whether it holds present values of `values`."""
-        mask = np.zeros(self.size + 1, bool)
-        for low, high in self.runs(values):
-            mask[low:high] = True
-        return mask
+    @cached_property
+    def mask(self) -> Callable[[ValueSet], Array]:
+        """By cell: whether it holds present values of a set. Do not change the result."""
 
-    def masked(self, mask: NDArray[np.bool_]) -> ValueSet:
-        flips = np.flatnonzero(np.diff(mask[1:], prepend=False, append=False)) + 1
-        values = self.values((low, high) for low, high in flips.reshape(-1, 2).tolist())
-        inside = values & self.feature.domain
-        return inside if self.feature.ordered and len(single_keys(inside) or ()) == 1 else values
+        @lru_cache(maxsize=16)
+        def of(values: ValueSet) -> Array:
+            mask = np.zeros(self.size + 1, bool)
+            for low, high in self.runs(values):
+                mask[low:high] = True
+            return mask
+
+        return of
+
+    @cached_property
+    def masked(self) -> Callable[[bytes], ValueSet]:
+        """The values in the cells that a mask, as bytes, flags."""
+
+        @lru_cache(maxsize=16)
+        def of(mask: bytes) -> ValueSet:
+            values = self.values(run.span() for run in re.finditer(b"\x01+", mask))
+            inside = values & self.feature.domain
+            return (
+                inside if self.feature.ordered and len(single_keys(inside) or ()) == 1 else values
+            )
+
+        return of
 
     def _run_values(self, low: int, high: int) -> ValueSet:
         keys = self.keys
@@ -101,10 +123,58 @@ def _listed(keys: Iterable[Key]) -> ValueSet:
 
 
 def axes_of(features: Sequence[Feature], conditions: Iterable[Condition]) -> tuple[Axis, ...]:
-    sets: dict[str, list[ValueSet]] = {feature.name: [] for feature in features}
-    for name, values in conditions:
-        sets[name].append(values)
-    return tuple(_axis(feature, sets[feature.name]) for feature in features)
+    return place(features, list(conditions))[0]
+
+
+def place(
+    features: Sequence[Feature], conditions: list[Condition], axes: Sequence[Axis] | None = None
+) -> tuple[tuple[Axis, ...], tuple[Array, ...], dict[int, list[Run]]]:
+    """The axes; each condition's axis, low, high and missing; and the runs of those with several.
+
+    `axes`, if given, have been made for these conditions and perhaps others.
+    """
+    count, position = len(conditions), {feature.name: at for at, feature in enumerate(features)}
+    axis = np.fromiter(map(position.__getitem__, map(itemgetter(0), conditions)), np.int32, count)
+    sets = list(map(itemgetter(1), conditions))
+    below, missing = (np.fromiter(map(itemgetter(k), sets), bool, count) for k in (0, 2))
+    own_edges = list(map(itemgetter(1), sets))
+    sizes = np.fromiter(map(len, own_edges), np.intp, count)
+    firsts = np.cumsum(sizes) - sizes
+    edges = np.fromiter(chain.from_iterable(own_edges), object, sizes.sum())
+    low, high = np.empty((2, count), np.int32)
+    made, scattered = [], {}
+    for at, members in enumerate(grouped(axis, len(features))):
+        feature, ends = features[at], sizes[members] + below[members]
+        # A trained tree has only intervals on free reals, which NumPy places all at once.
+        if (
+            feature.kind == "real"
+            and feature.domain == PRESENT
+            and (sizes[members] == 1).any()
+            and ((ends == 1) | (ends == 2)).all()
+        ):
+            raised, bounded = members[~below[members]], members[ends == 2]
+            taken = np.concatenate((firsts[raised], firsts[bounded] + sizes[bounded] - 1))
+            numbers, cells = np.unique(edges[taken].astype(float), return_inverse=True)
+            made.append(axes[at] if axes else Axis(feature, numbers.tolist(), nominal=False))
+            cells = (np.searchsorted(made[-1].numbers, numbers)[cells] if axes else cells) + 2
+            low[members], high[members] = 1, TOP
+            low[raised], high[bounded] = cells[: len(raised)], cells[len(raised) :]
+            continue
+        own = [sets[member] for member in members.tolist()]
+        made.append(line := axes[at] if axes else _axis(feature, own))
+        known = {v: [(a, b if b <= line.size else TOP) for a, b in line.runs(v)] for v in set(own)}
+        for member, values in zip(members.tolist(), own, strict=True):
+            runs = known[values]
+            low[member], high[member] = (runs[0][0], runs[-1][1]) if runs else (TOP, 1)
+            if len(runs) > 1:
+                scattered[member] = runs
+    return tuple(made), (axis, low, high, missing), scattered
+
+
+def grouped(numbers: Array, count: int) -> list[Array]:
+    """For each number below `count`, the places at which it stands."""
+    order = np.argsort(numbers.astype(np.min_scalar_type(count)), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(numbers, None, count)))[:-1]
 
 
 def _axis(feature: Feature, sets: list[ValueSet]) -> Axis:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cpn_dt.space.boxes import Array
+from cpn_dt.space.axes import Array
 
 
 def bitset(members: Array | Sequence[int]) -> int:

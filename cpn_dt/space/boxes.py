@@ -10,18 +10,12 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cpn_dt.model.features import Feature
 from cpn_dt.model.guards import And, Condition, Guard, Region, conjuncts, leaves
-from cpn_dt.model.values import PRESENT, ValueSet, union
-from cpn_dt.space.axes import Axis, axes_of
+from cpn_dt.model.values import union
+from cpn_dt.space.axes import Array, Axis, grouped, place
 from cpn_dt.work import checkpoint
-
-Array = NDArray[Any]
-
-TOP = 2**31 - 1
-"""As the high end of a side: no upper bound. A side from TOP to 1 holds no present value."""
 
 MOST_BOXES = 32
 """A guard that needs more is stood in for by its hull, and left to the solver."""
@@ -61,8 +55,7 @@ class Boxes:
 
     @cached_property
     def sides_by_axis(self) -> list[Array]:
-        order = np.argsort(self.axis.astype(np.min_scalar_type(len(self.axes))), kind="stable")
-        return np.split(order, np.cumsum(np.bincount(self.axis, None, len(self.axes))))[:-1]
+        return grouped(self.axis, len(self.axes))
 
     @cached_property
     def by_axis(self) -> list[tuple[Array, ...]]:
@@ -93,8 +86,7 @@ def boxes_of(
     checkpoint()
     # What a hull hides must have cells too, for regions to be drawn around it.
     hidden = leaves(guards[index] for index in np.flatnonzero(~exact).tolist())
-    axes = axes or axes_of(features, chain(distinct, hidden))
-    table, scattered = _place(axes, distinct)
+    axes, table, scattered = place(features, [*distinct, *hidden], axes)
     axis, low, high, missing = (column[which] for column in table)
 
     alive = np.ones(len(terms), bool)
@@ -169,42 +161,6 @@ def hull(guard: Guard) -> Region:
         return region
     shared = [name for name in (hulls[0] if hulls else ()) if all(name in h for h in hulls)]
     return {name: union(h[name] for h in hulls) for name in shared}
-
-
-def _place(
-    axes: tuple[Axis, ...], conditions: list[Condition]
-) -> tuple[tuple[Array, ...], dict[int, list[tuple[int, int]]]]:
-    """Each condition's hull on its axis, and the runs of those with several."""
-    position = {line.feature.name: index for index, line in enumerate(axes)}
-    axis = np.array([position[test.feature] for test in conditions], np.int32)
-    missing = np.array([test.values.missing for test in conditions], bool)
-    low, high = np.empty((2, len(conditions)), np.int32)
-    order = np.argsort(axis, kind="stable")
-    starts = np.searchsorted(axis[order], np.arange(len(axes) + 1))
-    scattered = {}
-    for index, line in enumerate(axes):
-        members = order[starts[index] : starts[index + 1]].tolist()
-        sets = [conditions[member].values for member in members]
-        if _plain_intervals(line, sets):
-            cell = line.cell_from
-            low[members] = [1 if below else cell[edges[0]] for below, edges, _ in sets]
-            high[members] = [
-                cell[edges[-1]] if below + len(edges) == 2 else TOP for below, edges, _ in sets
-            ]
-            continue
-        known = {values: line.runs(values) for values in set(sets)}
-        for member, values in zip(members, sets, strict=True):
-            runs = [(a, b if b <= line.size else TOP) for a, b in known[values]]
-            low[member], high[member] = (runs[0][0], runs[-1][1]) if runs else (TOP, 1)
-            if len(runs) > 1:
-                scattered[member] = runs
-    return (axis, low, high, missing), scattered
-
-
-def _plain_intervals(axis: Axis, sets: list[ValueSet]) -> bool:
-    if axis.nominal or axis.feature.domain != PRESENT:
-        return False
-    return {below + len(edges) for below, edges, _ in sets} <= {1, 2}
 
 
 def _scatter(

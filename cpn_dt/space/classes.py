@@ -12,8 +12,7 @@ from cpn_dt.model.features import Feature
 from cpn_dt.model.guards import And, Condition, Guard, conjuncts, leaves
 from cpn_dt.model.shapes import single_keys
 from cpn_dt.model.values import ValueSet, union
-from cpn_dt.space.axes import Axis, Run, axes_of
-from cpn_dt.space.boxes import Array
+from cpn_dt.space.axes import Array, Axis, Run, axes_of
 from cpn_dt.work import checkpoint
 
 

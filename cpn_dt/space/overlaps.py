@@ -5,8 +5,9 @@ from collections import defaultdict
 import numpy as np
 
 from cpn_dt.model.guards import holds
+from cpn_dt.space.axes import TOP, Array
 from cpn_dt.space.bitsets import bitset, members
-from cpn_dt.space.boxes import TOP, Array, Boxes, spans
+from cpn_dt.space.boxes import Boxes, spans
 from cpn_dt.space.partition import Partition
 from cpn_dt.space.solver import Solver
 from cpn_dt.work import checkpoint

@@ -9,13 +9,16 @@ from functools import cached_property
 import numpy as np
 
 from cpn_dt.model.features import Feature
-from cpn_dt.model.guards import Guard, Or, Point, Region, inhabited, region_guard
+from cpn_dt.model.guards import Guard, Or, Point, Region, holds, inhabited, region_guard
 from cpn_dt.model.module import Module, per_model
 from cpn_dt.model.values import EVERYTHING, Key, ValueSet
-from cpn_dt.space.axes import Axis
-from cpn_dt.space.boxes import Array, Boxes, boxes_of
+from cpn_dt.space.axes import Array, Axis
+from cpn_dt.space.boxes import Boxes, boxes_of
 from cpn_dt.space.split import Tree, split
 from cpn_dt.work import bulk
+
+_MANY = 32
+"""With more guards than this in a leaf, NumPy tries them faster than Python does."""
 
 
 @dataclass(frozen=True)
@@ -126,14 +129,39 @@ class Partition:
             self._visited[leaf] = self.listed(leaf), bool(self.solved[leaf])
         return self._visited[leaf]
 
-    def candidates(self, point: Point) -> tuple[list[int], bool]:
-        """The guards that may hold at `point`, and whether they all do if it is complete."""
-        nodes, at = self._walk, 0
+    def holding(self, point: Point) -> list[int]:
+        """The guards that hold at `point`, in order."""
+        nodes, at, complete = self._walk, 0, None not in point.values()
         while node := nodes[at]:
             child, name, edge, missing_high = node
             key = point[name]
             at = child + (missing_high if key is None else edge <= key)
-        return self._leaf(at)
+        listed, solved = self._leaf(at)
+        if solved and complete:
+            return listed
+        if len(listed) > _MANY:
+            listed = self._inside(at, point)
+            if self.boxes.exact.all():
+                return listed
+        return [number for number in listed if holds(self.guards[number], point)]
+
+    def _inside(self, leaf: int, point: Point) -> list[int]:
+        """The guards of a crowded leaf that have a box around `point`."""
+        boxes = self.boxes
+        if leaf not in self._crowded:
+            group = self.tree.boxes[self.tree.starts[leaf] : self.tree.starts[leaf + 1]]
+            sides, places = boxes.sides_of(group)
+            columns = (boxes.axis, boxes.low, boxes.high, boxes.missing)
+            self._crowded[leaf] = boxes.owner[group], places, *(c[sides] for c in columns)
+        owners, places, axis, low, high, missing = self._crowded[leaf]
+        cells = np.array([a.cell(point[a.feature.name]) for a in boxes.axes], np.int32)[axis]
+        inside = np.ones(len(owners), bool)
+        inside[places[np.where(cells, (cells < low) | (cells >= high), ~missing)]] = False
+        return list(dict.fromkeys(owners[inside].tolist()))
+
+    @cached_property
+    def _crowded(self) -> dict[int, tuple[Array, ...]]:
+        return {}
 
     def possible(self, point: Point) -> list[int]:
         """The guards that may hold at `point` or once its absent features have values."""

@@ -1,125 +1,160 @@
 """Which guards never hold without an earlier one, on any input, complete or not."""
 
-from collections.abc import Iterator
+from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
+from cpn_dt.space.axes import Array
 from cpn_dt.space.bitsets import bitset, members
-from cpn_dt.space.boxes import TOP
 from cpn_dt.space.partition import Partition
 from cpn_dt.space.search import cover
 from cpn_dt.work import checkpoint
 
-_STEPS = 200
-"""Box subtraction settles nearly every guard in a few steps. Past these, the solver does."""
+_STEPS = 2000
+"""Cutting a box into pieces settles nearly every guard in a few steps. Past these, the solver does."""
+_MOST_BITS = 4_000_000_000
 
-Side = tuple[int, int, bool]
-Box = dict[int, Side]
-_FREE: Side = (1, TOP, True)
+Piece = dict[int, tuple[int, int]]
+"""A range of cells on each of some axes, in which cell 0 is "missing"."""
 
 
-def shadowed(space: Partition, earlier: dict[int, int]) -> dict[int, list[int]]:
-    """For each shadowed guard, earlier ones that together cover it."""
-    leads = space.tree.starts[:-1][space.solved & (space.counts > 0)]
-    doubtful = sorted(earlier.keys() - set(space.owners[leads].tolist()))
-    if not doubtful:
-        return {}
-    finder = _Finder(space)
-    hidden: dict[int, list[int]] = {}
-    spent = 0  # Whatever a shadowed guard covers, earlier ones cover too.
-    for guard in doubtful:
+class Shadows:
+    def __init__(self, space: Partition, earlier: dict[int, int]) -> None:
+        """`earlier` gives, for each guard, the earlier ones that it overlaps."""
+        self._space, self._earlier = space, earlier
+        leads = space.tree.starts[:-1][space.solved & (space.counts > 0)]
+        self._doubtful = sorted(earlier.keys() - set(space.owners[leads].tolist()))
+        self._vague = bitset(np.flatnonzero(~space.boxes.exact))
+        self.hidden = [g for g in self._doubtful if self._cover(g, earlier[g]) is not None]
+
+    def smallest_cover(self, guard: int) -> list[int]:
+        """Guards that are not hidden, cover this one together, and of which none is spare."""
+        rivals = self._cover(guard, self._earlier[guard] & ~bitset(self.hidden)) or []
+        found = self._solved(guard, rivals, minimal=True)
+        assert found is not None, "the solver must agree with the cutting"
+        return found
+
+    def _solved(self, guard: int, rivals: list[int], minimal: bool) -> list[int] | None:
+        guards = self._space.guards
+        places = cover(
+            self._space.by_name, guards[guard], [guards[r] for r in rivals], minimal=minimal
+        )
+        return None if places is None else [rivals[place] for place in places]
+
+    def _cover(self, guard: int, rivals: int) -> list[int] | None:
         checkpoint()
-        if (rivals := finder.cover(guard, earlier[guard] & ~spent)) is not None:
-            hidden[guard] = rivals
-            spent |= 1 << guard
-    return hidden
-
-
-def smallest_cover(space: Partition, guard: int, rivals: list[int]) -> list[int]:
-    """Of rivals that cover the guard, some that do and of which none can be left out."""
-    others = [space.guards[rival] for rival in rivals]
-    places = cover(space.by_name, space.guards[guard], others, minimal=True)
-    assert places is not None, "the solver must agree with box subtraction"
-    return [rivals[place] for place in places]
-
-
-class _Finder:
-    def __init__(self, space: Partition) -> None:
-        self._space = space
-        boxes = space.boxes
-        self._firsts = np.searchsorted(boxes.owner, np.arange(len(space.guards) + 1))
-        self._known: dict[int, list[Box]] = {}
-        self._vague = bitset(np.flatnonzero(~boxes.exact))
-        self._needing = {}
-        for axis, sides in enumerate(boxes.sides_by_axis):
-            if not space.routed[axis]:
-                testing = np.bincount(boxes.owner[boxes.box[sides]], None, len(space.guards))
-                self._needing[axis] = bitset(np.flatnonzero(testing == np.diff(self._firsts)))
-
-    def _boxes(self, guard: int) -> list[Box]:
-        if guard not in self._known:
-            boxes = self._space.boxes
-            self._known[guard] = []
-            for box in range(self._firsts[guard], self._firsts[guard + 1]):
-                part = slice(boxes.starts[box], boxes.starts[box + 1])
-                ends = (column[part].tolist() for column in (boxes.low, boxes.high, boxes.missing))
-                sides = zip(boxes.axis[part].tolist(), zip(*ends, strict=True), strict=True)
-                self._known[guard].append(dict(sides))
-        return self._known[guard]
-
-    def cover(self, guard: int, rivals: int) -> list[int] | None:
-        if not (rivals | 1 << guard) & self._vague:
+        if self._cutter and not (rivals | 1 << guard) & self._vague:
             try:
-                return self._subtract(guard, rivals)
+                return self._cutter.cover(guard, rivals)
             except _TooLong:
                 pass
-        numbers = members(rivals)
-        others = [self._space.guards[number] for number in numbers]
-        places = cover(self._space.by_name, self._space.guards[guard], others, minimal=False)
-        return None if places is None else [numbers[place] for place in places]
+        return self._solved(guard, members(rivals), minimal=False)
 
-    def _subtract(self, guard: int, rivals: int) -> list[int] | None:
-        used, steps = set(), 0
-        for box in self._boxes(guard):
-            # A feature that the box does not test may be absent, which stops all that need it.
-            left = rivals
-            for axis, needing in self._needing.items():
-                if axis not in box:
-                    left &= ~needing
-            others = [(rival, other) for rival in members(left) for other in self._boxes(rival)]
-            pending = [(box, 0)]
-            while pending:
-                piece, start = pending.pop()
-                at = next(
-                    (i for i in range(start, len(others)) if _meets(piece, others[i][1])), None
-                )
-                if at is None:
-                    return None
-                if (steps := steps + 1) > _STEPS:
-                    raise _TooLong
-                used.add(others[at][0])
-                pending += [(rest, at + 1) for rest in self._without(piece, others[at][1])]
-        return sorted(used)
-
-    def _without(self, piece: Box, other: Box) -> Iterator[Box]:
-        for axis, (start, end, takes_missing) in other.items():
-            low, high, missing = piece.get(axis, _FREE)
-            if missing and not takes_missing:
-                yield piece | {axis: (TOP, 1, True)}
-            if low < min(start, high):
-                yield piece | {axis: (low, min(start, high), False)}
-            if start < end and max(end, low) < high:
-                yield piece | {axis: (max(end, low), high, False)}
-            piece = piece | {axis: (max(low, start), min(high, end), missing and takes_missing)}
+    @cached_property
+    def _cutter(self) -> "_Cutter | None":
+        involved = bitset(self._doubtful)
+        for guard in self._doubtful:
+            involved |= self._earlier[guard]
+        boxes = self._space.boxes
+        group = np.flatnonzero(np.isin(boxes.owner, members(involved)))
+        sides = len(boxes.sides_of(group)[0])
+        return _Cutter(self._space, group) if 2 * sides * len(group) < _MOST_BITS else None
 
 
 class _TooLong(Exception):
     pass
 
 
-def _meets(piece: Box, other: Box) -> bool:
-    for axis, (start, end, takes_missing) in other.items():
-        low, high, missing = piece.get(axis, _FREE)
-        if not (low < end and start < high and low < high) and not (missing and takes_missing):
-            return False
-    return True
+class _Cutter:
+    """Covers a box with others by cutting it. Sets of boxes are bitsets, the largest box highest."""
+
+    def __init__(self, space: Partition, group: Array) -> None:
+        boxes = space.boxes
+        sides, places = boxes.sides_of(group)
+        ends = np.array([axis.size + 1 for axis in boxes.axes], np.intp)[boxes.axis[sides]]
+        low, high = np.minimum(boxes.low[sides], ends), np.minimum(boxes.high[sides], ends)
+        volume = np.bincount(places, np.log(np.maximum(high - low, 1) / ends), len(group))
+        order = np.argsort(volume, kind="stable")
+        self._owners = boxes.owner[group[order]]
+        self._all = (1 << len(group)) - 1
+        self._sides: list[dict[int, tuple[int, int, bool]]] = [{} for _ in group]
+        columns = (np.argsort(order)[places], boxes.axis[sides], low, high, boxes.missing[sides])
+        for bit, axis, *side in zip(*(column.tolist() for column in columns), strict=True):
+            self._sides[bit][axis] = tuple(side)  # type: ignore[assignment]
+        self._routed = {
+            at: (0, boxes.axes[at].size + 1) for at in np.flatnonzero(space.routed).tolist()
+        }
+        self._limits = [self._limits_on(at, axis.size + 1) for at, axis in enumerate(boxes.axes)]
+        self._guards = len(space.guards)
+
+    def _limits_on(self, axis: int, end: int) -> tuple[list[int], list[int]]:
+        """By cell: the boxes that start by it, and those that reach past it."""
+        starting, ending, absent = [0] * (end + 1), [0] * (end + 1), 0
+        free = self._all
+        for bit, sides in enumerate(self._sides):
+            if axis in sides:
+                low, high, missing = sides[axis]
+                starting[low] |= (box := 1 << bit)
+                ending[high - 1] |= box
+                absent |= box * missing
+                free ^= box
+        starting[1] |= free
+        ending[end] |= free
+
+        def joined(a: int, b: int) -> int:
+            return a | b if b else a  # Shares the integer where nothing changes.
+
+        started, reaching = (
+            list(accumulate(starting, joined)),
+            list(accumulate(ending[::-1], joined))[::-1],
+        )
+        started[0] = reaching[0] = absent | free
+        return started, reaching
+
+    def cover(self, guard: int, rivals: int) -> list[int] | None:
+        flags = np.zeros(self._guards, bool)
+        flags[members(rivals)] = True
+        live, used = bitset(np.flatnonzero(flags[self._owners])), set[int]()
+        for bit in np.flatnonzero(self._owners == guard).tolist():
+            piece, left = dict(self._routed), live
+            for axis, (low, high, missing) in self._sides[bit].items():
+                piece[axis] = low, high
+            # A feature that the box does not test, and no rule routes, may as well be absent.
+            for axis, (started, _) in enumerate(self._limits):
+                left &= started[0] if axis not in piece else -1
+            pieces = [piece]
+            for axis in piece:
+                low, high, missing = self._sides[bit].get(axis, (1, piece[axis][1], True))
+                options = [(low, high)] * (low < high) + [(0, 1)] * missing
+                if len(pieces) * len(options) > _STEPS:
+                    raise _TooLong
+                pieces = [p | {axis: option} for p in pieces for option in options]
+            if not self._cut(pieces, left, used):
+                return None
+        return sorted({int(self._owners[bit]) for bit in used})
+
+    def _cut(self, pieces: list[Piece], live: int, used: set[int]) -> bool:
+        limits = self._limits
+        for _ in range(_STEPS):
+            if not pieces:
+                return True
+            piece = pieces.pop()
+            around = central = live
+            for axis, (low, high) in piece.items():
+                started, reaching = limits[axis]
+                middle = (low + high) >> 1
+                around &= started[low] & reaching[high - 1]
+                central &= started[middle] & reaching[middle]
+            if not central:
+                return False
+            used.add(bit := (around or central).bit_length() - 1)
+            for axis, (start, end, _) in () if around else self._sides[bit].items():
+                low, high = piece.get(axis, (0, 1))
+                if 0 < low < start:
+                    pieces.append(piece | {axis: (low, start)})
+                    piece[axis] = start, high
+                if low and end < high:
+                    pieces.append(piece | {axis: (end, high)})
+                    piece[axis] = piece[axis][0], end
+        raise _TooLong

@@ -1,7 +1,7 @@
 """Questions about guards, put to a SAT solver."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from cpn_dt.model.features import Feature
 from cpn_dt.model.guards import And, Condition, Guard, Region
@@ -28,11 +28,10 @@ class Solver:
         self._features, self._complete, self._count = features, complete, _TRUE
         self._edges: dict[str, tuple[list[Key], list[int]]] = {}
         self._absent: dict[str, int] = {}
+        self._conditions: dict[Condition, list[int]] = {}
         self._encoded: dict[int, tuple[Guard, list[int]]] = {}
+        self.add: Callable[[list[int]], None] = self._sat.add_clause
         self.add([_TRUE])
-
-    def add(self, clause: list[int]) -> None:
-        self._sat.add_clause(clause)
 
     def variable(self) -> int:
         self._count += 1
@@ -50,11 +49,13 @@ class Solver:
 
     def literals(self, guard: Guard) -> list[int]:
         """Literals that are all true exactly when `guard` holds."""
+        if isinstance(guard, Condition):
+            return self._conditions.get(guard) or self._conditions.setdefault(
+                guard, self._condition(guard)
+            )
         if known := self._encoded.get(id(guard)):
             return known[1]
-        if isinstance(guard, Condition):
-            found = self._condition(guard)
-        elif isinstance(guard, And):
+        if isinstance(guard, And):
             checkpoint()
             found = [literal for part in guard.parts for literal in self.literals(part)]
         else:
@@ -94,9 +95,12 @@ class Solver:
 
     def _within(self, name: str, values: ValueSet) -> list[int]:
         below, edges, _ = values
-        if 0 < below + len(edges) <= 2:
-            signs = (-1,) if below else (1, -1)
-            return [sign * self._reached(name, e) for sign, e in zip(signs, edges, strict=False)]
+        if len(edges) == 1:
+            return [-self._reached(name, edges[0]) if below else self._reached(name, edges[0])]
+        if below + len(edges) == 2:
+            return [self._reached(name, edges[0]), -self._reached(name, edges[1])]
+        if not edges:
+            return [] if below else [-_TRUE]
         parts = (self._within(name, between(*ends)) for ends in values.intervals())
         return [self.any_of(map(self.all_of, parts))]
 
@@ -129,16 +133,13 @@ class Solver:
 
     def cell(self) -> Region:
         """The region around the last solution in which no known condition changes."""
-        model = self._sat.get_model()
-
-        def true(literal: int) -> bool:
-            return (abs(literal) <= len(model) and model[abs(literal) - 1] > 0) == (literal > 0)
-
+        model = [0, *self._sat.get_model()]
+        model += [0] * (self._count + 1 - len(model))  # Those that it has not met yet are false.
         region = {}
         for name, (edges, variables) in self._edges.items():
-            at = bisect_left(variables, True, key=lambda variable: not true(variable))
+            at = bisect_left(variables, True, key=lambda variable: model[variable] <= 0)
             low, high = edges[at - 1] if at else None, edges[at] if at < len(edges) else None
-            if true(self._absent[name]):
+            if not self._complete and model[self._absent[name]] > 0:
                 region[name] = MISSING
             elif self._features[name].kind == "text" and high != after(low):
                 named = [between(e, after(e)) for e in edges if after(e) in edges]

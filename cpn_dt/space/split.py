@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cpn_dt.space.boxes import TOP, Array, Boxes
+from cpn_dt.space.axes import TOP, Array
+from cpn_dt.space.boxes import Boxes
 from cpn_dt.work import checkpoint
 
 # What a side says of "missing". MOOT where the region has none, or the axis is not routed.
@@ -17,7 +18,7 @@ MOOT, ACCEPTS, REJECTS = 0, 1, 2
 SMALL_GROUP = 12
 COSTLY_CUTS = 5
 """Cuts that copy most of a small group, allowed on one path. Each may double the leaves."""
-GROWTH = 16
+GROWTH = 8
 """Cutting stops once it has made this many times as many boxes as it began with."""
 
 
@@ -155,7 +156,7 @@ def _best_cuts(level: _Level, active: Array, widths: tuple[int, int]) -> tuple[A
         score = work + 6 * size * (below + above - size)
         score[(below == 0) | (above == 0)] = 0  # Take empty space off whole.
         score[places & top == top] = np.iinfo(np.int64).max
-        score[work > size * size] |= 1 << 60
+        score[(work > size * size) | (4 * (below + above) > 5 * size + 4)] |= 1 << 60
         firsts = _run_starts(group)
         least = np.repeat(np.minimum.reduceat(score, firsts), np.diff(firsts, append=len(group)))
         best = np.flatnonzero(score == least)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cpn_dt.space.boxes import Array
+from cpn_dt.space.axes import Array
 from cpn_dt.work import checkpoint
 
 FREE, MIXED = -1, -2

@@ -6,7 +6,7 @@ import numpy as np
 
 from cpn_dt.model.guards import And, Condition, Guard, Point, Region, holds, may_hold
 from cpn_dt.model.values import MISSING, PRESENT
-from cpn_dt.space.boxes import TOP, Array
+from cpn_dt.space.axes import TOP, Array
 from cpn_dt.space.partition import Partition
 from cpn_dt.space.solver import point_in
 from cpn_dt.work import checkpoint
@@ -47,14 +47,15 @@ def _grow(
     space: Partition, seed: Region, point: Point, solid: Array, walls: list[Condition]
 ) -> Region:
     axes, sides = space.boxes.axes, space.boxes.by_axis
-    allowed = [np.arange(axis.size + 1) > 0 for axis in axes]
+    allowed = [axis.mask(PRESENT) for axis in axes]
     for wall in walls:
         at = space.positions[wall.feature]
-        allowed[at] &= ~axes[at].mask(wall.values)
+        allowed[at] = allowed[at] & ~axes[at].mask(wall.values)
     masks, homes = [], [axis.cell(point[axis.feature.name]) for axis in axes]
     for axis, free, home in zip(axes, allowed, homes, strict=True):
         masks.append(free & axis.mask(seed.get(axis.feature.name, PRESENT)))
         masks[-1][home] = True
+    whole = [axis.mask(PRESENT).tobytes() for axis in axes]
 
     # How many sides keep each box away. A box that only one side keeps away blocks that axis.
     distance = np.where(solid, 0, TOP // 2).astype(np.int32)
@@ -65,10 +66,14 @@ def _grow(
     for whole_only in (True, False):
         for at, (box, missing, low, high) in enumerate(sides):
             checkpoint()
-            if not homes[at] or masks[at][1:].all():
+            if (
+                not homes[at]
+                or masks[at].tobytes() == whole[at]
+                or (axes[at].size < 3 and not whole_only)
+            ):
                 continue
             blocking = aparts[at] & (distance[box] == 1) & (low < high)
-            if whole_only and (blocking.any() or not allowed[at][1:].all()):
+            if whole_only and (allowed[at].tobytes() != whole[at] or np.count_nonzero(blocking)):
                 continue
             size = len(masks[at]) + 1
             depth = np.bincount(low[blocking], None, size) - np.bincount(high[blocking], None, size)
@@ -81,13 +86,13 @@ def _grow(
             distance[box] += apart.astype(np.int32) - aparts[at]
             aparts[at] = apart
     return {
-        axis.feature.name: axis.masked(mask) if home else MISSING
-        for axis, mask, home in zip(axes, masks, homes, strict=True)
-        if not mask[1:].all()
+        axis.feature.name: axis.masked(mask.tobytes()) if home else MISSING
+        for axis, mask, home, everything in zip(axes, masks, homes, whole, strict=True)
+        if mask.tobytes() != everything
     }
 
 
 def _apart(mask: Array, missing: Array, low: Array, high: Array) -> Array:
-    before = np.concatenate(([0], np.cumsum(mask)))
-    apart: Array = ~missing if mask[0] else before[high] <= before[low]
+    up_to = mask.cumsum()
+    apart: Array = ~missing if mask[0] else up_to[high - 1] <= up_to[low - 1]
     return apart

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from cpn_dt.errors import Error
-from cpn_dt.space.boxes import Array
+from cpn_dt.space.axes import Array
 from cpn_dt.space.subcubes import FREE
 from cpn_dt.synthesis.primes import dash_counts, or_groups
 from cpn_dt.synthesis.problem import Plan, Problem, Split

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cpn_dt.model.module import Module, identity
 from cpn_dt.model.tree import Leaf
-from cpn_dt.space.boxes import Array
+from cpn_dt.space.axes import Array
 from cpn_dt.space.classes import Classes, classes_of, tabulate
 from cpn_dt.space.subcubes import FREE
 

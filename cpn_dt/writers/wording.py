@@ -56,7 +56,9 @@ def tally(report: Report) -> str:
 def omissions(report: Report) -> list[str]:
     nouns = _NOUNS | {"gap": "unmerged gap piece"}
     return [
-        counted(count, "more " + nouns.get(kind, kind)) + " not listed (--max-findings)"
+        "at least " * (kind == "gap")
+        + counted(count, "more " + nouns.get(kind, kind))
+        + " not listed (--max-findings)"
         for kind, count in report.omitted.items()
     ]
 

@@ -78,7 +78,7 @@ def test_a_violation_found_in_time_stands(monkeypatch):
 
 
 def test_a_witness_that_snakes_rejects_gives_no_verdict(monkeypatch):
-    monkeypatch.setattr(checks, "gaps", lambda space, most: ([{}], 0))
+    monkeypatch.setattr(checks.Gaps, "regions", lambda self, most: ([{}], 0))
     with pytest.raises(cpn_dt.Error, match="SNAKES does not confirm"):
         cpn_dt.audit(rules("x > 1 -> a\nx <= 1 -> b"))
 

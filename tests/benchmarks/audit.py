@@ -11,9 +11,13 @@ from tests.support import families
 from tests.support.loading import rules
 
 
-def audit_time(text, **options):
+def audit_time(text, listed=20, **options):
     """The whole audit of a freshly read model, but for the confirmation of witnesses."""
-    return best(lambda model: cpn_dt.audit(model, confirm=False), lambda: [rules(text)], **options)
+    return best(
+        lambda model: cpn_dt.audit(model, confirm=False, max_findings=listed),
+        lambda: [rules(text)],
+        **options,
+    )
 
 
 def shuffled_tree(leaves):
@@ -89,12 +93,16 @@ def rows():
             families.random_boxes(1000, 4, 4),
             "first",
         ),
-        "256 rules on 3 of 60 booleans, with a gap": (families.random_clauses(seed=0), "unique"),
-        "256 rules on 3 of 60 booleans, without": (families.random_clauses(seed=1), "unique"),
+        "256 rules on 3 of 60 booleans, no gap": (families.random_clauses(seed=0), "unique"),
+        "256 rules on 3 of 60 booleans, with gaps": (families.random_clauses(seed=1), "unique"),
     }
     for job, (boxes, policy) in hard.items():
         theirs = best(families.z3_answers, lambda b=boxes, p=policy: [b, p])
-        yield Row(job, audit_time(families.text_of(boxes, policy)), "z3", theirs, 2)
+        text = families.text_of(boxes, policy)
+        yield Row(job, audit_time(text, listed=1), "z3", theirs, 2)
+        yield Row(
+            "... listing 20 findings of each kind", audit_time(text), "z3, listing none", theirs
+        )
 
     u200 = "".join(f"(f{2 * k - 1} = 0) ∧ (f{2 * k} = 0) → 0\n" for k in range(1, 201))
     other = families.text_of(families.random_boxes(200, 400, 2))

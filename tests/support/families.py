@@ -35,7 +35,7 @@ def widened(boxes, share=0.01, seed=0):
     rng, boxes = random.Random(seed), list(boxes)
     for at in range(max(1, int(len(boxes) * share))):
         name, (low, high) = rng.choice(list(boxes[at].items()))
-        step = (min(high, 1) - max(low, 0)) * rng.uniform(0.1, 1)
+        step = min(high - low, 1) * rng.uniform(0.1, 1)
         boxes[at] = boxes[at] | {name: (low - step, high) if high == INF else (low, high + step)}
     return boxes
 

@@ -2,6 +2,7 @@ from pathlib import Path
 
 from cpn_dt.readers.options import Options
 from cpn_dt.readers.rules import read_rules
+from cpn_dt.work import bulk
 
 ROOT = Path(__file__).parents[2]
 MODELS = ROOT / "models"
@@ -11,4 +12,5 @@ EXAMPLES = sorted(
 
 
 def rules(text):
-    return read_rules(text, Options())[0]
+    with bulk():
+        return read_rules(text, Options())[0]

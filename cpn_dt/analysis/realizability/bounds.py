@@ -13,7 +13,7 @@ from cpn_dt.errors import Error
 from cpn_dt.model.ensemble import require_module
 from cpn_dt.model.guards import leaves, region_guard
 from cpn_dt.model.module import Model
-from cpn_dt.space.boxes import Array
+from cpn_dt.space.axes import Array
 from cpn_dt.space.classes import Classes, classes_of, tabulate
 from cpn_dt.space.subcubes import MIXED, Lattice, least_costs, outcomes
 

@@ -13,7 +13,8 @@ from cpn_dt.model.guards import Condition, Region, conjuncts, inhabited
 from cpn_dt.model.module import Module, Rule, per_model
 from cpn_dt.model.shapes import single_keys
 from cpn_dt.model.values import ValueSet
-from cpn_dt.space.boxes import Array, expand
+from cpn_dt.space.axes import Array
+from cpn_dt.space.boxes import expand
 from cpn_dt.work import bulk
 
 MOST_ALTERNATIVES = 4096

@@ -5,7 +5,7 @@ import heapq
 import numpy as np
 
 from cpn_dt.model.module import Module
-from cpn_dt.space.boxes import Array
+from cpn_dt.space.axes import Array
 from cpn_dt.space.partition import index
 
 
