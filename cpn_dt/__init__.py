@@ -12,6 +12,7 @@ from cpn_dt.model.module import Model, Module
 from cpn_dt.model.tree import Tree
 from cpn_dt.net.firing import Firing, Net, build_net
 from cpn_dt.readers.load import load, load_all
+from cpn_dt.runtime.replay import replay
 from cpn_dt.synthesis.build import build_tree
 from cpn_dt.version import __version__
 from cpn_dt.writers.save import save
@@ -38,5 +39,6 @@ __all__ = [
     "load_all",
     "realizability_tree",
     "realize",
+    "replay",
     "save",
 ]

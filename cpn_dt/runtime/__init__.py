@@ -1,0 +1,1 @@
+"""Replaying many rows through a model."""

@@ -1,0 +1,170 @@
+"""Rows of any library as the kernel's matrix."""
+
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cpn_dt.errors import Error, OutsideDomain
+from cpn_dt.model.features import Feature
+from cpn_dt.model.module import Model
+from cpn_dt.runtime.columns import match_columns
+from cpn_dt.runtime.plan import Plan, is_raw
+from cpn_dt.space.axes import Array, Axis
+
+OUTSIDE = np.inf
+"""Stands in the matrix for a value outside its domain, which makes its row invalid."""
+
+
+class Coded(NamedTuple):
+    """A column as its distinct values, and which one each row has."""
+
+    values: Sequence[Any]
+    codes: Array
+
+
+Column = Array | Coded
+
+
+class UnreadableCell(Error):
+    def __init__(self, row: int, column: str, cause: object) -> None:
+        super().__init__(f"row {row}, column {column!r}: {cause}")
+        self.row, self.column, self.cause = row, column, cause
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Error, self.args
+
+
+def matrix(model: Model, plan: Plan, rows: Any, absent: Collection[str]) -> Array:
+    if isinstance(rows, np.ndarray) and plan.plain and not absent and rows.dtype.char in "fd":
+        _check_shape(model, rows)
+        return np.ascontiguousarray(rows, rows.dtype.char)
+    return encoded(plan, *columns_of(model, rows, absent))
+
+
+def columns_of(model: Model, rows: Any, absent: Collection[str]) -> tuple[int, dict[str, Column]]:
+    """The count of rows, and the column of each feature that is there."""
+    count, names, column = _table(model, rows)
+    if isinstance(rows, list | tuple) and set(names) <= model.by_name.keys():
+        absent = {*absent, *(model.by_name.keys() - set(names))}  # No key can be a misspelling.
+    return count, {name: column(at) for name, at in match_columns(model, names, absent).items()}
+
+
+def _table(model: Model, rows: Any) -> tuple[int, Sequence[Any], Callable[[int], Column]]:
+    if isinstance(rows, list | tuple) and all(isinstance(row, Mapping) for row in rows):
+        keys = list(dict.fromkeys(key for row in rows for key in row))
+        return len(rows), keys, lambda at: _listed([row.get(keys[at]) for row in rows])
+    if isinstance(rows, list | tuple):
+        rows = np.array(rows, object)
+    if isinstance(rows, np.ndarray) and (fields := rows.dtype.names):
+        return len(rows), fields, lambda at: _from_numpy(rows[fields[at]])
+    if isinstance(rows, np.ndarray):
+        _check_shape(model, rows)
+        return len(rows), list(model.by_name), lambda at: _from_numpy(rows[:, at])
+    if hasattr(rows, "column_names"):
+        return rows.num_rows, rows.column_names, lambda at: from_arrow(rows.column(at))
+    if hasattr(rows, "to_series"):
+        return len(rows), rows.columns, lambda at: from_arrow(rows.to_series(at).to_arrow())
+    if hasattr(rows, "iloc") and rows.ndim == 2:
+        numbered = (
+            list(rows.columns) == list(range(len(model.features))) and "0" not in model.by_name
+        )
+        return (
+            len(rows),
+            list(model.by_name if numbered else rows.columns),
+            lambda at: _from_pandas(rows.iloc[:, at]),
+        )
+    raise Error(
+        f"cannot replay a {type(rows).__name__}; pass a NumPy array, a pandas or Polars frame, "
+        f"an Arrow table or a list of dicts"
+    )
+
+
+def _check_shape(model: Model, rows: Array) -> None:
+    if rows.ndim != 2 or rows.shape[1] != len(model.features):
+        raise Error(
+            f"the rows have the shape {rows.shape}; give a column for each of the {len(model.features)} features"
+        )
+
+
+def _from_numpy(values: Array) -> Column:
+    if isinstance(values, np.ma.MaskedArray):
+        return _listed(values.tolist())
+    if values.dtype.kind in "fiu":
+        return values
+    return (
+        _listed(values.tolist())
+        if values.dtype == object
+        else Coded(*np.unique(values, return_inverse=True))
+    )  # type: ignore[arg-type]
+
+
+def _listed(values: list[Any]) -> Column:
+    if set(map(type, values)) <= {float, type(None)}:
+        return np.array(values, float)
+    places: dict[Any, int] = {}
+    # By type too, since True equals 1. What cannot be hashed is no value, and is refused later.
+    keys = ((type(v), v if isinstance(v, Hashable) else repr(v)) for v in values)
+    codes = np.array([places.setdefault(key, len(places)) for key in keys], np.intp)
+    return Coded([values[at] for at in np.unique(codes, return_index=True)[1].tolist()], codes)
+
+
+def _from_pandas(series: Any) -> Column:
+    if isinstance(series.dtype, np.dtype):
+        return _from_numpy(series.to_numpy())
+    import pyarrow
+
+    return from_arrow(pyarrow.array(series, from_pandas=True))
+
+
+def from_arrow(values: Any) -> Column:
+    import pyarrow
+
+    values = values.combine_chunks() if isinstance(values, pyarrow.ChunkedArray) else values
+    kind = values.type
+    if pyarrow.types.is_floating(kind) or (
+        pyarrow.types.is_integer(kind) and not values.null_count
+    ):
+        numbers: Array = values.to_numpy(zero_copy_only=False)
+        return numbers
+    if pyarrow.types.is_nested(kind) or pyarrow.types.is_null(kind):
+        return _listed(values.to_pylist())
+    coded = values if pyarrow.types.is_dictionary(kind) else values.dictionary_encode()
+    codes = coded.indices.cast("int64").fill_null(len(coded.dictionary)).to_numpy()
+    return Coded([*coded.dictionary.to_pylist(), None], codes)
+
+
+def encoded(plan: Plan, count: int, columns: dict[str, Column]) -> Array:
+    single = all(isinstance(c, np.ndarray) and c.dtype == np.float32 for c in columns.values())
+    x = np.empty((len(plan.axes), count), np.float32 if single and plan.plain else np.float64)
+    for row, axis in zip(x, plan.axes, strict=True):
+        column = columns.get(axis.feature.name)
+        row[:] = np.nan if column is None else _cells(axis, column)
+    return np.ascontiguousarray(x.T)
+
+
+def _cells(axis: Axis, column: Column) -> Array:
+    feature = axis.feature
+    if isinstance(column, np.ndarray) and is_raw(axis):
+        return _within_domain(feature, column)
+    if isinstance(column, np.ndarray):
+        column = Coded(*np.unique(column, return_inverse=True))  # type: ignore[arg-type]
+    cells = np.empty(len(column.values))
+    for code, value in enumerate(column.values):
+        try:
+            key = feature.admit(value)
+            cells[code] = np.nan if key is None else key if is_raw(axis) else axis.cell(key)
+        except OutsideDomain:
+            cells[code] = OUTSIDE
+        except Error as error:
+            for row in np.flatnonzero(column.codes == code)[:1].tolist():
+                raise UnreadableCell(row, feature.name, error) from None
+    return cells[column.codes]
+
+
+def _within_domain(feature: Feature, values: Array) -> Array:
+    below, edges, _ = feature.domain
+    if not edges:
+        return values
+    inside = np.searchsorted(edges, values, "right") % 2 != below
+    return np.where(inside | np.isnan(values), values, OUTSIDE)

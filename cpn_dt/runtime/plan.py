@@ -1,0 +1,255 @@
+"""A model laid out in arrays for the kernel, once."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from cpn_dt.model.ensemble import Ensemble, as_scores, modules_of
+from cpn_dt.model.guards import Condition, Guard, Or, conjuncts, leaves
+from cpn_dt.model.module import Model, Module, per_model
+from cpn_dt.runtime.tables import UNSETTLED, Guards, Nodes, Rules
+from cpn_dt.space.axes import Array, Axis, axes_of, grouped
+from cpn_dt.space.boxes import spans
+from cpn_dt.space.partition import Partition, index, partition
+from cpn_dt.work import bulk, progress
+
+
+def is_raw(axis: Axis) -> bool:
+    """Whether the kernel sees a feature's own values. Of any other it sees the cell numbers."""
+    return axis.feature.kind == "real" and not axis.nominal
+
+
+class Plan:
+    """Column k of the kernel's matrix is feature k of the model, with NaN for missing."""
+
+    def __init__(self, model: Model) -> None:
+        progress("preparing the model for replay")
+        self.modules = modules_of(model)
+        self._spaces = _partitions(model)
+        self._columns = {name: at for at, name in enumerate(model.by_name)}
+        known = {axis.feature.name: axis for axis in self._spaces[0].boxes.axes}
+        self.axes = [known.get(f.name) or Axis(f, [], nominal=False) for f in model.features]
+        self.plain = all(is_raw(axis) and axis.feature.domain.edges == () for axis in self.axes)
+        """Whether a matrix of floats can go to the kernel as it is."""
+        self._firsts = _offsets(len(module.rules) + 1 for module in self.modules)
+        self._roots = _offsets(len(space.tree.child) for space in self._spaces)
+        self._depths = np.array([_depth(space) for space in self._spaces])
+        self.guards = self._guards()
+        self.rules = self._rules(model)
+
+    def nodes(self, dtype: np.dtype[Any]) -> Nodes:
+        """Nodes of 8 bytes wherever they give the same answers as those of 16."""
+        return (
+            self._narrow
+            if self._fits and (dtype == np.float32 or self._rounds_safely)
+            else self._wide
+        )
+
+    @cached_property
+    def _cuts(self) -> tuple[Array, Array, Array]:
+        """By node: the edge, the slot and child, and whether the edge is on a raw column."""
+        trees = [space.tree for space in self._spaces]
+        names = ("child", "axis", "cut", "missing_high")
+        child, axis, cut, high = (np.concatenate([getattr(t, n) for t in trees]) for n in names)
+        own = self._spaces[0].boxes.axes
+        inner = np.flatnonzero(child)
+        edges, raw, slots = (
+            np.full(len(child), np.nan),
+            np.zeros(len(child), bool),
+            np.zeros_like(child),
+        )
+        for line, members in zip(own, grouped(axis[inner], len(own)), strict=True):
+            at = inner[members]
+            raw[at] = is_raw(line)
+            edges[at] = np.append([-np.inf] * 2, line.numbers)[cut[at]] if is_raw(line) else cut[at]
+            slots[at] = 2 * self._columns[line.feature.name] + high[at]
+        itself = np.concatenate([np.arange(len(tree.child)) for tree in trees])
+        return (
+            edges,
+            np.column_stack((slots, np.where(child, child, itself))),
+            raw & np.isfinite(edges),
+        )
+
+    @cached_property
+    def _fits(self) -> bool:
+        cells = max((axis.size for axis in self.axes if not is_raw(axis)), default=0)
+        return bool(self._cuts[1].max() < 2**16 and cells < 2**24)
+
+    @cached_property
+    def _rounds_safely(self) -> bool:
+        """Whether every edge lies just where rounding to float32 turns, as trained trees' do."""
+        edges = self._cuts[0][self._cuts[2]]
+        with np.errstate(over="ignore"):
+            return bool(
+                (np.nextafter(edges, -np.inf).astype(np.float32) < edges.astype(np.float32)).all()
+            )
+
+    @cached_property
+    def _narrow(self) -> Nodes:
+        edges = self._cuts[0]
+        with np.errstate(over="ignore"):
+            nearest = edges.astype(np.float32)
+            reached = np.where(nearest < edges, np.nextafter(nearest, np.float32(np.inf)), nearest)
+        return self._packed(reached, np.uint16)
+
+    @cached_property
+    def _wide(self) -> Nodes:
+        return self._packed(self._cuts[0], np.uint32)
+
+    def _packed(self, edges: Array, word: type) -> Nodes:
+        magnitudes = np.abs(edges).view(f"i{edges.itemsize}")
+        keys = np.where(edges < 0, -magnitudes, magnitudes)
+        keys[np.isnan(edges)] = np.iinfo(keys.dtype).max
+        buffer = np.repeat(keys, 2)
+        buffer.view(word).reshape(-1, 4)[:, 2:] = self._cuts[1]
+        return Nodes(buffer, buffer.view(word), edges[:0].copy(), self._depths, self._roots[:-1])
+
+    def _guards(self) -> Guards:
+        every = [g for space in self._spaces for g in (*space.pruned, Or(()))]
+        own = list(map(conjuncts, every))
+        flat = list(chain.from_iterable(own))
+        ids = np.fromiter(map(id, flat), np.intp, len(flat))
+        _, first, numbers = np.unique(ids, return_index=True, return_inverse=True)
+        tests: list[Condition] = []
+
+        def postfix(guard: Guard) -> list[int]:
+            if isinstance(guard, Condition):
+                tests.append(guard)
+                return [len(tests) - 1]
+            operands = [item for part in guard.parts for item in postfix(part)]
+            return [*operands, -2 * (len(guard.parts) + 1) - isinstance(guard, Or)]
+
+        code = [postfix(flat[at]) for at in first.tolist()]
+        tested = [self._columns[test.feature] for test in tests]
+        raw = [is_raw(axis) for axis in self.axes]
+        edges = [
+            values.edges
+            if raw[column]
+            else list(chain.from_iterable(self.axes[column].runs(values)))
+            for column, (_, values) in zip(tested, tests, strict=True)
+        ]
+        listed, counts = map(
+            np.concatenate, zip(*map(_listed, self._spaces, self._firsts), strict=True)
+        )
+        conjuncts_from, code_from = _offsets(map(len, own)), _offsets(map(len, code))
+        lengths = np.diff(np.append(0, np.cumsum(np.diff(code_from)[numbers]))[conjuncts_from])
+        return Guards(
+            _offsets(counts),
+            listed,
+            np.concatenate([_rivalries(module) for module in self.modules]),
+            conjuncts_from,
+            numbers,
+            code_from,
+            np.fromiter(chain.from_iterable(code), np.int64),
+            np.array(tested, np.int64),
+            np.array([v.below and raw[c] for c, (_, v) in zip(tested, tests, strict=True)], bool),
+            np.array([test.values.missing for test in tests], bool),
+            _offsets(map(len, edges)),
+            np.fromiter(chain.from_iterable(edges), np.float64),
+            int(max(counts.max(), lengths.max(), self._depths.max())) + 2,
+        )
+
+    def _rules(self, model: Model) -> Rules:
+        needs, routes = self._masks()
+        answers = list(map(_answers, self.modules, self._spaces, self._firsts))
+        columns, widths, scores = [0], [0], np.zeros((0, 0))
+        if isinstance(model, Ensemble):
+            columns, widths = list(model.columns), [len(as_scores(m.default)) for m in self.modules]
+            scores = np.zeros((self._firsts[-1], max(widths)))
+            for module, first, width in zip(self.modules, self._firsts, widths, strict=False):
+                own = [*(rule.decision for rule in module.by_rank), module.default]
+                scores[first : first + len(own), :width] = np.reshape(own, (-1, width))
+        flags = (
+            np.array([getattr(m, name) for m in self.modules]) for name in ("ranked", "has_else")
+        )
+        return Rules(
+            self._firsts,
+            *flags,
+            np.array(columns),
+            np.array(widths),
+            np.concatenate([*answers, [UNSETTLED]], dtype=np.int32),
+            needs,
+            routes,
+            scores,
+        )  # type: ignore[call-arg,arg-type]
+
+    def _masks(self) -> tuple[Array, Array]:
+        guards = self.guards
+        lengths = np.diff(guards.code_from)[guards.conjuncts]
+        rule = np.repeat(
+            np.repeat(np.arange(self._firsts[-1]), np.diff(guards.conjuncts_from)), lengths
+        )
+        item = guards.code[spans(guards.code_from[guards.conjuncts], lengths)]
+        rule, item = rule[item >= 0], item[item >= 0]
+        tested, routes = np.zeros((2, len(self.axes) // 64 + 1, self._firsts[-1]), np.uint64)
+        for masks, chosen in ((tested, slice(None)), (routes, guards.missing[item])):
+            column = guards.tested[item[chosen]]
+            np.bitwise_or.at(
+                masks, (column >> 6, rule[chosen]), np.uint64(1) << (column & 63).astype(np.uint64)
+            )
+        for module, space, first in zip(self.modules, self._spaces, self._firsts, strict=False):
+            own = slice(first, first + len(module.rules) + 1)
+            used = np.bitwise_or.reduce(tested[:, own], axis=1)[:, None]
+            routed = self._mask(name for name, at in space.positions.items() if space.routed[at])
+            # An absence can block a higher rule, or be why none fires, whatever the leaf tests.
+            tested[:, own] = used if module.ranked else tested[:, own] & ~(routes[:, own] & routed)
+            tested[:, own.stop - 1 : own.stop] = used
+        return tested, routes
+
+    def _mask(self, names: Iterable[str]) -> Array:
+        bits = sum(1 << self._columns[name] for name in names)
+        words = len(self.axes) // 64 + 1
+        return np.frombuffer(bits.to_bytes(8 * words, "little"), "<u8")[:, None]
+
+
+@per_model
+def plan_of(model: Model) -> Plan:
+    with bulk():
+        return Plan(model)
+
+
+def _partitions(model: Model) -> list[Partition]:
+    if isinstance(model, Module):
+        return [index(model)]
+    # One matrix serves all modules, so they must number the cells alike.
+    guards = [[rule.guard for rule in module.by_rank] for module in modules_of(model)]
+    distinct = {id(test): test for test in leaves(chain.from_iterable(guards))}
+    axes = axes_of(model.used, distinct.values())
+    return [partition(model.used, own, axes=axes) for own in guards]
+
+
+def _offsets(lengths: Iterable[int] | Sequence[int]) -> Array:
+    return np.append(0, np.cumsum(np.fromiter(lengths, np.int64)))
+
+
+def _listed(space: Partition, first: int) -> tuple[Array, Array]:
+    """The rules of all leaves, each once a leaf, and how many each node has."""
+    node = np.repeat(np.arange(len(space.counts)), space.counts)
+    fresh = (np.diff(space.owners, prepend=-1) != 0) | (np.diff(node, prepend=-1) != 0)
+    return space.owners[fresh] + first, np.bincount(node[fresh], minlength=len(space.counts))
+
+
+def _depth(space: Partition) -> int:
+    node, depth = len(space.tree.child) - 1, 0
+    while node:
+        node, depth = space.parents[node], depth + 1
+    return depth
+
+
+def _rivalries(module: Module) -> Array:
+    numbers: dict[object, int] = {None: -1}
+    found = [numbers.setdefault(module.rivalry(rule), len(numbers)) for rule in module.by_rank]
+    return np.array([*found, -1])
+
+
+def _answers(module: Module, space: Partition, first: int) -> Array:
+    owners = np.append(space.owners, 0)
+    lowest, highest = owners[space.tree.starts[:-1]], owners[space.tree.starts[1:] - 1]
+    single = (space.counts > 0) & ((lowest == highest) | module.ranked)
+    answers = np.where(space.solved & single, lowest + first, UNSETTLED)
+    if module.has_else:
+        answers[space.solved & (space.counts == 0)] = first + len(module.rules)
+    return answers.astype(np.int32)

@@ -1,0 +1,73 @@
+"""The arrays that the compiled loops work on."""
+
+from typing import NamedTuple
+
+from cpn_dt.space.axes import Array
+
+FIRED, FALLBACK, CONFLICT, INVALID = range(4)
+UNSETTLED = -1
+"""As a leaf's answer: its rules must be tried one by one. As a row's winner: there is none."""
+
+
+class Nodes(NamedTuple):
+    """One buffer, which `edges` and `links` both view; an edge is twice as wide as a link.
+
+    Node n has its edge at 2n, its slot at 4n + 2 and its first child at 4n + 3. Slot 2k is
+    column k, and slot 2k + 1 is that column with missing values sent to the second child.
+    Edges and slots hold floats as integers in the same order, which compare sooner. A leaf is
+    its own child, and has an edge that nothing reaches.
+    """
+
+    edges: Array
+    links: Array
+    precision: Array
+    """Empty. Its type is the float that values are rounded to."""
+    depths: Array
+    """By module, as `roots` is."""
+    roots: Array
+
+
+class Rules(NamedTuple):
+    """All modules' rules by rank, each module's followed by its default."""
+
+    firsts: Array
+    """By module, its first rule; and last, the count of all."""
+    ranked: Array
+    has_else: Array
+    columns: Array
+    widths: Array
+    answers: Array
+    """By node: the rule that fires on complete rows at that leaf. One more node has none."""
+    needs: Array
+    """By word and rule: the features without which a leaf's answer is not sure."""
+    routes: Array
+    scores: Array
+
+
+class Guards(NamedTuple):
+    """The guards in postfix form, and the rules that each leaf lists."""
+
+    listed_from: Array
+    listed: Array
+    rivalries: Array
+    conjuncts_from: Array
+    conjuncts: Array
+    code_from: Array
+    code: Array
+    """A condition's number; or -2n for "and", and -2n - 1 for "or", of the last n - 1 values."""
+    tested: Array
+    below: Array
+    missing: Array
+    edges_from: Array
+    edges: Array
+    room: int
+    """Enough for any leaf's rules, any guard's conditions, and the depth of any tree."""
+
+
+class Results(NamedTuple):
+    statuses: Array
+    winners: Array
+    missing: Array
+    """By row and word: the absent features that mattered, as bits."""
+    sums: Array
+    hits: Array

@@ -1,0 +1,152 @@
+import pickle
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import cpn_dt
+from tests.readers.test_ensembles import CASES, at_thresholds, shop
+from tests.support import families
+from tests.support.loading import MODELS, rules
+from tests.support.systems import random_system
+from tests.support.trained import DATA, with_holes
+
+LOAN = cpn_dt.load(MODELS / "loan.rules")
+ROWS = [
+    {"income": 10.0, "age": 30, "region": "north", "credit check": True},
+    {"income": 5e4, "age": None, "region": "north", "credit check": None},
+    {"income": 5e4, "age": 17, "region": "south", "credit check": False},
+    {"income": 5e4, "age": 40, "region": "far east", "credit check": False},
+    {"income": 5e4, "age": 40, "region": "west", "credit check": False},
+    {"income": None, "age": 40, "region": None, "credit check": False},
+]
+
+
+def assert_equals_firing(model, rows, inputs=None):
+    result, net = cpn_dt.replay(model, rows), cpn_dt.build_net(model)
+    firings = [net.fire(row) for row in (rows if inputs is None else inputs)]
+    columns = (result.decisions.tolist(), result.statuses, result.rules, result.missing)
+    assert list(zip(*columns, strict=True)) == [
+        (f.decision, f.status, f.rules, f.missing) for f in firings
+    ]
+    hits = Counter(name for f in firings if f.status != "conflict" for name in f.rules)
+    assert +Counter(result.summary.hits) == hits
+    fallen = [firing for firing in firings if firing.status == "fallback"]
+    assert result.summary.fallbacks == Counter(name for firing in fallen for name in firing.missing)
+    assert result.summary.gaps.count == sum(not firing.missing for firing in fallen)
+    return result
+
+
+@pytest.mark.parametrize("batch", range(3))
+def test_replay_equals_firing_for_every_type_and_policy(batch, strategy):
+    for system in map(random_system, range(50 * batch, 50 * batch + 50)):
+        assert_equals_firing(rules(system.text), system.inputs())
+
+
+@pytest.mark.parametrize("policy", ["unique", "any", "first"])
+def test_a_system_whose_tree_is_exponential(policy):
+    model = families.model_of(families.random_boxes(150, 70, 3), policy)
+    rows = with_holes(np.random.default_rng(0).integers(0, 1000, (60, len(model.features))), 0.1)
+    assert_equals_firing(model, rows)
+    assert_equals_firing(model, rows.astype(np.float32))
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize("missing", [None, "fallback"])
+@pytest.mark.parametrize(
+    "case",
+    ["forest", "gradient multiclass", "xgboost binary", "xgboost regression", "lightgbm zero"],
+)
+def test_ensembles(case, missing):
+    estimator, data = CASES[case]
+    rows, target = DATA[data]
+    model = cpn_dt.load(estimator.fit(rows, target), missing=missing)
+    probes = np.vstack([rows[::10], at_thresholds(model), with_holes(rows[::10])])
+    for typed in (probes, probes.astype(np.float32)):
+        result = assert_equals_firing(model, typed)
+        assert result.scores[-1].tolist() == list(cpn_dt.build_net(model).fire(typed[-1]).scores)
+
+
+@pytest.mark.parametrize("case", ["histogram binary", "lightgbm binary"])
+def test_categories_and_threads(case):
+    frame, target = shop(20_000)
+    estimator = CASES[case][0].fit(frame, target)
+    model = cpn_dt.load(estimator)
+    one, two = (cpn_dt.replay(model, pd.concat([frame] * 2), threads=n) for n in (1, 2))
+    assert one.decisions.tolist() == two.decisions.tolist() == estimator.predict(frame).tolist() * 2
+    assert one.summary == two.summary
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        list,
+        lambda rows: [list(row.values()) for row in rows],
+        lambda rows: pd.DataFrame(rows).iloc[:, ::-1].assign(other=1),
+        lambda rows: pd.DataFrame(rows).convert_dtypes().astype({"region": "category"}),
+        lambda rows: pl.DataFrame(rows).rename({"credit check": "Credit_Check"}),
+        lambda rows: pl.DataFrame(rows).cast({"region": pl.Categorical}),
+        pa.Table.from_pylist,
+    ],
+)
+def test_every_kind_of_table(convert):
+    result = cpn_dt.replay(LOAN, convert(ROWS))
+    assert result.decisions.tolist() == ["decline", "refer", None, "decline", None, "refer"]
+    assert result.statuses.tolist() == [
+        "fired",
+        "fallback",
+        "invalid",
+        "fired",
+        "invalid",
+        "fallback",
+    ]
+    assert result.summary.invalid.examples == (2, 4)
+    assert result.summary.never_hit == ["young", "rich", "checked"]
+
+
+def test_large_integers_and_infinities():
+    model = rules(f"feature n: integer\nn <= {2**53} -> a\nn > {2**53} -> b")
+    for rows in (np.array([[2**53], [2**53 + 1]]), pl.DataFrame({"n": [2**53, 2**53 + 1, None]})):
+        assert cpn_dt.replay(model, rows).decisions.tolist()[:2] == ["a", "b"]
+    statuses = cpn_dt.replay(rules("x > 0 -> a"), np.array([[np.inf], [1]])).statuses
+    assert statuses.tolist() == ["invalid", "fired"]
+
+
+def test_no_rows_and_no_features():
+    assert cpn_dt.replay(LOAN, []).summary.rows == 0
+    assert cpn_dt.replay(rules("true -> a"), [{}, {}]).decisions.tolist() == ["a", "a"]
+
+
+def test_refusals():
+    frame = pd.DataFrame(ROWS).rename(columns={"income": "incomes"})
+    with pytest.raises(cpn_dt.Error, match="no column 'income'; did you mean 'incomes'"):
+        cpn_dt.replay(LOAN, frame)
+    assert cpn_dt.replay(LOAN, frame, absent=["income"]).summary.fallbacks["income"] == 4
+    with pytest.raises(cpn_dt.Error, match="row 1, column 'income'"):
+        cpn_dt.replay(LOAN, [{"income": 1}, {"income": "n/a"}])
+    with pytest.raises(cpn_dt.Error, match="each of the 4 features"):
+        cpn_dt.replay(LOAN, np.zeros((3, 2)))
+
+
+def test_summaries_add_up_and_used_models_pickle():
+    whole = cpn_dt.replay(LOAN, ROWS).summary
+    copy = pickle.loads(pickle.dumps(LOAN))
+    assert sum(cpn_dt.replay(copy, ROWS[at : at + 2]).summary for at in (0, 2, 4)) == whole
+
+
+def summarize(part, model):
+    return cpn_dt.replay(model, part).summary
+
+
+def test_partitions_on_a_dask_cluster():
+    from dask.distributed import Client
+
+    parts = [pd.DataFrame(ROWS[:3]), pd.DataFrame(ROWS[3:])]
+    with Client(
+        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
+    ) as client:
+        summaries = client.gather(client.map(summarize, parts, model=LOAN))
+    assert sum(summaries) == cpn_dt.replay(LOAN, ROWS).summary
