@@ -1,5 +1,6 @@
 """Decision trees and rule systems as audited Coloured Petri Nets."""
 
+from cpn_dt import notebook
 from cpn_dt.analysis.audit import Report, audit
 from cpn_dt.analysis.diff import Diff, diff
 from cpn_dt.analysis.realizability import families
@@ -42,3 +43,5 @@ __all__ = [
     "replay",
     "save",
 ]
+
+notebook.attach()

@@ -9,6 +9,10 @@ class Error(Exception):
     """A refusal. Its text names the file, the place in it, the cause and the way out."""
 
 
+class NotRunnable(Error):
+    """A model that can be audited, but whose net would not behave as its source does."""
+
+
 class OutsideDomain(Error):
     """A value that can be read, but that its feature does not take."""
 

@@ -6,17 +6,30 @@ from typing import Annotated
 from typer import Argument, Option
 
 import cpn_dt
+from cpn_dt.analysis.absence import Absence
 from cpn_dt.analysis.audit import Report
 from cpn_dt.analysis.diff import Answer, Difference
 from cpn_dt.cli.options import Json, MaxFindings, Reading, TimeLimit
-from cpn_dt.cli.terminal import BAD_INPUT, FINE, UNDECIDED, VIOLATED, complain, say, say_json
+from cpn_dt.cli.terminal import (
+    BAD_INPUT,
+    FINE,
+    UNDECIDED,
+    VIOLATED,
+    complain,
+    graphviz_hushed,
+    say,
+    say_facts,
+    say_json,
+)
 from cpn_dt.errors import Error, counted, listing
+from cpn_dt.files import refuse_overwrite, writing
 from cpn_dt.model.notation import describe_input, spell, spell_text
 from cpn_dt.writers import wording
+from cpn_dt.writers.save import format_of, report_bytes
 
 STATUSES = {"deterministic": FINE, "violated": VIOLATED, "undecided": UNDECIDED}
 _COLOURS = {"deterministic": "green", "violated": "red", "undecided": "yellow"}
-_LONGEST_EXAMPLE = 200
+_LONGEST_EXAMPLE = 120
 
 
 def audit(
@@ -29,10 +42,17 @@ def audit(
     joint_size: Annotated[
         int, Option(metavar="N", min=0, help="The largest set of missing features to try.")
     ] = 3,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write an HTML report.", readable=False)
+    ] = None,
     as_json: Json = False,
 ) -> int:
     """Prove that exactly one rule fires, or show the gaps and overlaps."""
-    statuses = []
+    if report:
+        format_of(report, (".html",))
+        refuse_overwrite(report, models)
+    statuses: list[int] = []
+    reports = []
     for path in models:
         try:
             found = cpn_dt.load_all(path, **reading)
@@ -47,9 +67,14 @@ def audit(
                         say()
                     print_report(result, f"{path} [{model.name}]" if len(found) > 1 else str(path))
                 statuses.append(STATUSES[result.verdict])
+                reports += [result] * bool(report)
         except Error as error:
             complain(error)
             statuses.append(BAD_INPUT)
+    if report and reports:
+        with writing(report) as stream, graphviz_hushed():
+            stream.write(report_bytes(reports))
+        say(f"Wrote {report}", error=as_json)
     return min(statuses, key=(BAD_INPUT, VIOLATED, UNDECIDED, FINE).index)
 
 
@@ -62,31 +87,26 @@ def print_report(report: Report, title: str) -> None:
         say()
         colour = "red" if finding.severity == "error" else "yellow"
         say((f"{finding.kind}: ", colour), finding.message)
-        for label, fact in wording.finding_facts(report.model, finding):
-            say(f"  {label:8} {fact}")
+        say_facts(wording.finding_facts(report.model, finding), "  ")
     for line in wording.omissions(report):
         say(f"... {line}")
     if report.missing:
         say()
         say(
-            f"When one feature is missing (the fallback gives {wording.fallback_answer(report.model)}):"
+            f"If one feature is missing (a fallback gives {wording.fallback_answer(report.model)}):"
         )
-        width = min(40, max(len(spell_text(absence.feature)) for absence in report.missing))
-        for absence in report.missing:
-            example = wording.absence_example(absence)
-            if len(example) > _LONGEST_EXAMPLE:
-                example = " (--json has an example)"
-            elif example:
-                example = f", as for {example}"
-            say(
-                f"  {spell_text(absence.feature):{width}}  {wording.absence_effect(absence)}{example}"
-            )
-    if report.jointly_missing:
-        say(
-            f"These sets, of up to {report.joint_size}, always fall back if all are missing: {wording.joint_sets(report)}"
+        say_facts(
+            [(spell_text(absence.feature), _effect(absence)) for absence in report.missing], "  "
         )
-    for note in wording.notes(report):
-        say(note)
+    for line in filter(None, (wording.joint_sets(report), *wording.notes(report))):
+        say(line)
+
+
+def _effect(absence: Absence) -> str:
+    example = wording.absence_example(absence)
+    if len(example) > _LONGEST_EXAMPLE:
+        return f"{wording.absence_effect(absence)} (--json has an example)"
+    return wording.absence_effect(absence) + f", as for {example}" * bool(example)
 
 
 def diff(
@@ -123,10 +143,8 @@ def diff(
 
 def _print_difference(difference: Difference) -> None:
     say()
-    say(f"  where    {difference.region}")
-    say(f"  witness  {describe_input(difference.witness)}")
-    say(f"  old      {_answer(difference.old)}")
-    say(f"  new      {_answer(difference.new)}")
+    facts = [("where", difference.region), ("witness", describe_input(difference.witness))]
+    say_facts([*facts, ("old", _answer(difference.old)), ("new", _answer(difference.new))], "  ")
 
 
 def _answer(answer: Answer) -> str:
@@ -136,4 +154,5 @@ def _answer(answer: Answer) -> str:
     if answer.status == "conflict":
         return f"a conflict between {rules}"
     decision = "no decision" if answer.decision is None else spell(answer.decision)
-    return f"{decision} ({rules or ('else' if answer.status == 'fired' else 'fallback: no rule fires')})"
+    unruled = "else" if answer.status == "fired" else "fallback: no rule fires"
+    return f"{decision} ({rules or unruled})"

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cpn_dt.cli import auditing, producing
+from cpn_dt.cli import auditing, producing, running, trees
 from cpn_dt.cli.options import reads_models
 from cpn_dt.cli.terminal import BAD_INPUT, complain, progress_shown, say
 from cpn_dt.errors import Error
@@ -64,12 +64,25 @@ def _exiting(command: Callable[..., int]) -> Callable[..., None]:
             closed = isinstance(error, BrokenPipeError) or error.errno == 22  # As Windows has it.
             complain("the output was closed before all was written" if closed else error)
             status = CLOSED_PIPE if closed else BAD_INPUT
+        except Exception as error:
+            # Left to Python, it would exit with 1, which means "violated".
+            complain(f"internal fault ({error!r}); no result stands. Please report this")
+            status = BAD_INPUT
         raise typer.Exit(status)
 
     return run
 
 
-for _command in (producing.build, auditing.audit, auditing.diff):
+for _command in (
+    producing.build,
+    auditing.audit,
+    producing.export,
+    producing.draw,
+    running.run,
+    auditing.diff,
+    trees.realize,
+    trees.tree,
+):
     app.command()(_exiting(reads_models(_command)))
 
 

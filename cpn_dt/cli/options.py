@@ -29,6 +29,18 @@ MaxFindings = Annotated[
     int, Option(metavar="N", min=0, help="List at most this many of each kind.")
 ]
 Pairs = Annotated[list[str] | None, Argument(metavar="[NAME=VALUE]...", help="One input.")]
+Data = Annotated[
+    Path | None,
+    Option(metavar="ROWS", help="A CSV or Parquet file of inputs to replay.", readable=False),
+]
+Absent = Annotated[
+    list[str] | None, Option(metavar="FEATURE", help="A feature that the rows lack: it is missing.")
+]
+Na = Annotated[
+    list[str] | None,
+    Option(metavar="TEXT", help="Text that means missing in the rows, such as NA."),
+]
+AsTree = Annotated[bool, Option("--as-tree", help="Draw a tree of tests, not the net.")]
 
 
 def _reading(flag: str, metavar: str | None, text: str) -> Any:

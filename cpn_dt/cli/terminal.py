@@ -34,6 +34,12 @@ def say(*parts: str | tuple[str, str], error: bool = False) -> None:
         typer.echo(line, err=error)
 
 
+def say_facts(facts: list[tuple[str, str]], indent: str = "") -> None:
+    width = max((len(label) for label, _ in facts), default=0)
+    for label, fact in facts:
+        say(f"{indent}{label:{width}}  {fact}")
+
+
 def say_json(result: dict[str, Any]) -> None:
     say(json.dumps(result))
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from cpn_dt.errors import Error, suggestion
+from cpn_dt.errors import Error, NotRunnable, suggestion
 from cpn_dt.model.module import Decision, Model, Module
 
 Sums = NDArray[Any]
@@ -169,4 +169,4 @@ def require_runnable(model: Model, job: str) -> None:
     faults = [found.message for found in model.source.findings if found.severity == "error"]
     faults += [model.source.stall] if model.source.stall and job != "compare" else []
     if reasons := [*model.source.doubts, *model.source.obstacles, *faults]:
-        raise Error(f"cannot {job} {model.name!r}: {reasons[0]}")
+        raise NotRunnable(f"cannot {job} {model.name!r}: {reasons[0]}")

@@ -147,6 +147,17 @@ def _cells(axis: Axis, column: Column) -> Array:
     feature = axis.feature
     if isinstance(column, np.ndarray) and is_raw(axis):
         return _within_domain(feature, column)
+    keys = (*feature.domain.edges, *axis.keys[:1], *axis.keys[-1:])
+    # Rounding a large integer to a float cannot carry it past a small key.
+    if (
+        isinstance(column, np.ndarray)
+        and feature.kind == "integer"
+        and all(abs(key) < 2**53 for key in keys)
+    ):
+        values = _within_domain(feature, np.where(np.floor(column) < column, OUTSIDE, column))
+        return np.where(
+            np.isfinite(values), np.searchsorted(axis.numbers, values, "right") + 1, values
+        )
     if isinstance(column, np.ndarray):
         column = Coded(*np.unique(column, return_inverse=True))  # type: ignore[arg-type]
     cells = np.empty(len(column.values))

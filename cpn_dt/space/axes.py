@@ -44,7 +44,7 @@ class Axis:
 
     @cached_property
     def numbers(self) -> Array:
-        """`keys`, for a real feature."""
+        """`keys`, as floats."""
         return np.array(self.keys, float)
 
     def cell(self, key: Key) -> int:

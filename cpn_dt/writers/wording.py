@@ -1,5 +1,6 @@
 """The sentences of a report, which the terminal and the HTML page share."""
 
+import math
 from collections import Counter
 from typing import Any
 
@@ -10,6 +11,7 @@ from cpn_dt.model.ensemble import Collect, Ensemble
 from cpn_dt.model.findings import Finding
 from cpn_dt.model.module import Model, Module
 from cpn_dt.model.notation import describe_input, spell, spell_text
+from cpn_dt.runtime.summary import Summary
 
 _NOUNS = {"wiring": "wiring fault", "shadowed": "shadowed rule", "unreachable": "unreachable rule"}
 
@@ -33,9 +35,9 @@ def headline(report: Report) -> str:
     if report.verdict == "undecided":
         return "Nothing is proved: part of the model could not be judged."
     if isinstance(model, Ensemble):
-        proved = "Proved: every module gives one answer for every complete input, and one input gives one output."
+        proved = "Proved: each module answers every complete input once, and the net does too."
     elif isinstance(model, Module) and model.has_else:
-        proved = "Proved: exactly one rule, or else the 'else', fires for every complete input."
+        proved = "Proved: exactly one rule, or the else, fires for every complete input."
     else:
         proved = "Proved: exactly one rule fires for every complete input."
     return f"{proved} Also found {tally(report)}." if report.findings or report.omitted else proved
@@ -63,7 +65,7 @@ def omissions(report: Report) -> list[str]:
     ]
 
 
-def finding_facts(model: Model, finding: Finding) -> list[tuple[str, str]]:
+def finding_facts(model: Model, finding: Finding, whole: bool = False) -> list[tuple[str, str]]:
     """Labelled lines under a finding's message."""
     facts = []
     if isinstance(model, Ensemble):
@@ -76,7 +78,12 @@ def finding_facts(model: Model, finding: Finding) -> list[tuple[str, str]]:
     if finding.region:
         facts.append(("where", finding.region))
     if finding.witness is not None:
-        facts.append(("witness", _focused(finding, finding.witness)))
+        facts.append(
+            (
+                "witness",
+                describe_input(finding.witness) if whole else _focused(finding, finding.witness),
+            )
+        )
     if finding.kind == "gap" and finding.region and isinstance(model, Module):
         facts.append(("to fill", pasteable(model, finding)))
     return facts
@@ -116,10 +123,48 @@ def fallback_answer(model: Model) -> str:
     return "no hit for that rule" if multi_hit else "the root's score for that tree"
 
 
-def joint_sets(report: Report, most: int = 10) -> str:
-    sets = ["{" + ", ".join(map(spell_text, names)) + "}" for names in report.jointly_missing]
-    rest = f" and {len(sets) - most:,} more" if len(sets) > most else ""
-    return ", ".join(sets[:most]) + rest
+def joint_sets(report: Report) -> str:
+    sets = listing(
+        "{" + ", ".join(map(spell_text, names)) + "}" for names in report.jointly_missing
+    )
+    return (
+        sets and f"It always falls back without all of (sets of up to {report.joint_size}): {sets}."
+    )
+
+
+def summary_facts(summary: Summary) -> list[tuple[str, str]]:
+    def commonest(counts: dict[str, int]) -> str:
+        return listing(
+            f"{name} {count:,}" for name, count in Counter(counts).most_common() if count
+        )
+
+    facts = [
+        ("rows", f"{summary.rows:,}" + f": {commonest(summary.statuses)}" * bool(summary.rows)),
+        ("hits", commonest(summary.hits)),
+        ("never hit", listing(summary.never_hit)),
+        ("fell back for", commonest(summary.fallbacks)),
+    ]
+    for label in ("gaps", "conflicts", "invalid"):
+        if (rows := getattr(summary, label)).count:
+            numbers = ", ".join(str(row + 1) for row in rows.examples)
+            facts.append(
+                (
+                    label,
+                    f"{rows.count:,} (data row {numbers}{', ...' * (rows.count > len(rows.examples))})",
+                )
+            )
+    return [(label, fact) for label, fact in facts if fact]
+
+
+def duration(seconds: float) -> str:
+    size, unit = (
+        (3600, "hour") if seconds >= 7200 else (60, "minute") if seconds >= 120 else (1, "second")
+    )
+    return counted(round(seconds / size), unit)
+
+
+def large(count: int) -> str:
+    return f"{count:,}" if count < 10**15 else f"about 10^{math.log10(count):.0f}"
 
 
 def notes(report: Report) -> list[str]:

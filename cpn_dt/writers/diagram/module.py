@@ -61,7 +61,7 @@ def module_graph(module: Module, view: View) -> graphviz.Digraph:
     boxes = []
     for group, guard, summary in zip(groups, guards, summaries, strict=True):
         own = [rules[rank].name for rank in group]
-        hits = None if view.hits is None else sum(view.hits.get(name, 0) for name in own)
+        hits = None if view.summary is None else sum(view.summary.hits.get(name, 0) for name in own)
         pure = len(summary) == 1
         boxes.append(
             _Box(
@@ -77,9 +77,10 @@ def module_graph(module: Module, view: View) -> graphviz.Digraph:
     gaps = [finding for finding in view.findings if finding.kind == "gap"]
     remarks = [(ALARM, "gap: " + finding.region) for finding in gaps[:3]]
     remarks += [(ALARM, "and more gaps")] * (len(gaps) > 3)
-    remarks += _remarks(
-        (), set(), None if view.hits is None else view.fallbacks + view.hits.get("else", 0)
-    )
+    if view.summary:
+        remarks += _remarks(
+            (), set(), view.summary.statuses["fallback"] + view.summary.hits.get("else", 0)
+        )
     why = "else: no rule holds" if module.has_else else "fallback: no rule holds"
     boxes.append(
         _Box(

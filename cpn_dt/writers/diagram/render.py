@@ -3,12 +3,12 @@
 import graphviz
 
 from cpn_dt.errors import Error
-from cpn_dt.model.ensemble import require_module
+from cpn_dt.model.ensemble import Ensemble, require_module
 from cpn_dt.model.module import Model
+from cpn_dt.writers.diagram.hierarchy import hierarchy_graph
 from cpn_dt.writers.diagram.module import module_graph
+from cpn_dt.writers.diagram.tree import tree_graph
 from cpn_dt.writers.diagram.view import View
-
-FORMATS = ("svg", "png", "pdf", "dot")
 
 _DOTS_AN_INCH = 144
 _MOST_PIXELS = 12_000
@@ -27,7 +27,19 @@ def picture(model: Model, view: View, file_format: str) -> bytes:
     return drawn
 
 
+def inline_svg(model: Model, view: View) -> str:
+    """The picture as an element of an HTML page."""
+    drawn = picture(model, view, "svg").decode()
+    return drawn[drawn.index("<svg") :]
+
+
 def _graph(model: Model, view: View) -> graphviz.Digraph:
     if view.max_rules < 1:
         raise Error(f"max_rules is {view.max_rules}; give 1 or more")
-    return module_graph(require_module(model, "draw"), view)
+    if isinstance(model, Ensemble) and not (view.as_tree or view.where or view.token is not None):
+        return hierarchy_graph(model, view)
+    if view.as_tree and (view.where or view.token is not None or view.summary):
+        raise Error("a token, hits and --where are shown on the net; leave out --as-tree")
+    return (tree_graph if view.as_tree else module_graph)(
+        require_module(model, "draw this for"), view
+    )

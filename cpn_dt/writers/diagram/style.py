@@ -1,14 +1,16 @@
 """The look that all diagrams share: type, colours, rounded numbers and safe labels."""
 
 import html
+import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import graphviz
 import numpy as np
 
 from cpn_dt.model.features import Feature
-from cpn_dt.model.guards import Guard, conjuncts, leaves
+from cpn_dt.model.guards import Condition, Guard, conjuncts, leaves
 from cpn_dt.model.module import Decision, Model, identity
 from cpn_dt.model.notation import Notation, printable, spell, spell_constant
 from cpn_dt.model.shapes import Comparison, shape
@@ -68,10 +70,19 @@ def table(rows: Iterable[str]) -> str:
     return f'<<table border="0" cellspacing="0" cellpadding="1">{"".join(rows)}</table>>'
 
 
-def place(graph: graphviz.Digraph, name: str, colour: str, port: str | None, *extra: str) -> None:
+def place(
+    graph: graphviz.Digraph, name: str, colour: str, port: str | None, *extra: str, group: str = ""
+) -> None:
     tag = f"{port} port · " if port else ""
     rows = [row(f"<b>{name}</b>", align="center"), row(tag + colour, GREY, 10, "center"), *extra]
-    graph.node(name, table(rows), shape="ellipse", margin="0.03", peripheries="2" if port else "1")
+    graph.node(
+        name,
+        table(rows),
+        shape="ellipse",
+        group=group,
+        margin="0.03",
+        peripheries="2" if port else "1",
+    )
 
 
 def wrapped(parts: Iterable[str], joint: str, width: int = LINE_WIDTH) -> list[str]:
@@ -167,6 +178,11 @@ class Lettering:
         if len(lines) > _MOST_LINES:
             lines[_MOST_LINES - 1 :] = [f"… {len(lines) - _MOST_LINES + 1} more lines"]
         return lines
+
+    def values(self, test: Condition) -> str:
+        """A condition without its feature's name, for the side of a plot."""
+        text = replace(self._notation, name=lambda _: "·").guard(test, self._model.by_name)
+        return re.sub(r"· (?:= |in |is )?", "", text) if text.startswith("·") else text
 
     def decision(self, decision: Decision) -> str:
         if isinstance(decision, tuple):

@@ -1,11 +1,11 @@
 """What a picture should show."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from cpn_dt.model.findings import Finding
 from cpn_dt.model.guards import Guard
+from cpn_dt.runtime.summary import Summary
 
 MAX_RULES = 32
 
@@ -17,6 +17,5 @@ class View:
     where: Guard | None = None
     token: Any = None
     findings: tuple[Finding, ...] = ()
-    hits: Mapping[str, int] | None = None
-    fallbacks: int = 0
+    summary: Summary | None = None
     as_tree: bool = False
