@@ -40,7 +40,7 @@ class Difference:
         found = {"region": self.region, "witness": self.witness}
         for side, answer in (("old", self.old), ("new", self.new)):
             found[side] = answer.decision
-            found |= {f"{side}_status": answer.status, f"{side}_rules": answer.rules}  # type: ignore[dict-item]
+            found |= {f"{side}_status": answer.status, f"{side}_rules": answer.rules}
         return {name: plain(value) for name, value in found.items()}
 
 
@@ -110,8 +110,9 @@ def _common_features(
         was, now = old.by_name[name], new.by_name[name]
         shared[name] = was if was == now else shared_domain(was, now)
     for name in shared:
-        was, now = old.by_name.get(name), new.by_name.get(name)
-        if was and now and not same_domain(was, now):
+        if name not in old.by_name or name not in new.by_name:
+            continue
+        if not same_domain(was := old.by_name[name], now := new.by_name[name]):
             others = [f for f in used.values() if f.name != name]
             changes.append(
                 _domain_change(was, now, [shared[f.name] or f for f in others], old, new)

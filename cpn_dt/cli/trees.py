@@ -125,7 +125,7 @@ def _realization_facts(found: Realization, strategy: str) -> list[tuple[str, str
             found.removed and listing(found.removed, 30) + " (never the only rule to hold)",
         ),
     ]
-    return [(label, fact) for label, fact in facts if fact]  # type: ignore[misc]
+    return [(label, fact) for label, fact in facts if fact]
 
 
 def _bound_facts(bounds: Bounds) -> list[tuple[str, str]]:

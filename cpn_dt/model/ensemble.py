@@ -44,7 +44,7 @@ class Scores:
                 return 1 / (1 + np.exp(-self.slope * margins))
             if self.link == "softmax":
                 raised = np.exp(margins - margins.max(axis=1, keepdims=True))
-                return raised / raised.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+                return raised / raised.sum(axis=1, keepdims=True)
             return np.exp(margins) if self.link == "exp" else margins
 
     def class_numbers(self, sums: Sums) -> NDArray[np.intp]:

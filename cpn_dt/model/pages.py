@@ -46,7 +46,7 @@ def chain_page(subpages: list[str], columns: Iterable[int]) -> Page:
     """The one token of `Idle` lets one input in at a time, so that scores never mix."""
     places = [Place(INPUT, "VEC", "In"), Place("Idle", "UNIT", marked=True)]
     takes, sums = (Arc(INPUT, "x"), Arc("Idle", "()")), "base"
-    steps = []
+    steps: list[Step] = []
     for k, (subpage, column) in enumerate(zip(subpages, columns, strict=True), 1):
         places += Place(f"In_{k}", "VEC"), Place(f"Sums_{k}", "WORK"), Place(f"Out_{k}", "SCORES")
         gives = Arc(f"In_{k}", "x"), Arc(f"Sums_{k}", f"(x, {sums})")

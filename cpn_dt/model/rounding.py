@@ -22,7 +22,7 @@ def round_key(feature: Feature, values: ValueSet) -> Key:
     if feature.kind == "text":
         if listed := single_keys(inside):
             return listed[0]
-        return next(text for n in count() if (text := f"other{n or ''}") in inside)
+        return next(filter(inside.__contains__, (f"other{n or ''}" for n in count())))
     if 0 in inside and feature.kind not in ("date", "datetime"):
         return 0.0 if feature.kind == "real" else 0
     if feature.kind in ("real", "integer"):

@@ -20,7 +20,7 @@ class Shape(NamedTuple):
 
 
 def shape(feature: Feature, values: ValueSet) -> Shape:
-    if feature.kind in ("category", "boolean"):
+    if feature.kind in ("category", "boolean") and (values.edges or not values.below):
         return Shape(feature.members(values), [])
     if values.below and (excluded := single_keys(~values)) is not None:
         return Shape([feature.value(key) for key in excluded], [], inverted=True)

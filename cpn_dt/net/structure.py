@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from cpn_dt.model.ensemble import Ensemble, modules_of
+from cpn_dt.model.ensemble import Ensemble, require_module
 from cpn_dt.model.identifiers import transition_names
 from cpn_dt.model.module import Model, Module, Rule, per_model
 from cpn_dt.model.pages import INPUT, OUTPUT, Page, Place, chain_page, top_page
@@ -69,7 +69,8 @@ class Structure:
 @per_model
 def structure(model: Model) -> Structure:
     if not isinstance(model, Ensemble):
-        return Structure(top_page("s_DT"), None, (ModulePage("s_DT", *modules_of(model), "CLASS"),))
+        page = ModulePage("s_DT", require_module(model, "build a net of"), "CLASS")
+        return Structure(top_page(page.name), None, (page,))
     pages = tuple(
         ModulePage(f"s_DT_{number}", module, "SCORES")
         for number, module in enumerate(model.modules, 1)

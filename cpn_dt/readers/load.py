@@ -90,12 +90,12 @@ def _read_file(path: Path, options: Options) -> list[Model]:
         if not size:
             raise Error("the file is empty")
         check_size(size, MAX_NET_BYTES if suffix == ".cpn" else MAX_BYTES)
-        digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
         stream.seek(0)
         with _damage_refused():
             models = read(stream, options)
     stamp = {"path": path, "resolved": path.resolve(), "sha256": digest}
-    return [replace(model, source=replace(model.source, **stamp)) for model in models]  # type: ignore[arg-type]
+    return [replace(model, source=replace(model.source, **stamp)) for model in models]
 
 
 @contextmanager

@@ -29,7 +29,7 @@ def read_rules(text: str, options: Options) -> list[Model]:
         for number, line in enumerate(lines, 1):
             file.read(line, number)
         binder = Binder(file.features.values(), options.types)
-        rules, places = [], {}
+        rules, places = [], dict[str, str]()
         for position, (number, (name, draft, decision)) in enumerate(file.rules, 1):
             name = f"r{position}" if name is None else name
             if name in places:

@@ -45,7 +45,8 @@ class Spelling:
             raise Ambiguous(f"other numbers here use {self.decimal!r} as the decimal mark")
         if len(set(options.values())) > 1:
             raise Ambiguous(
-                f"it may be {' or '.join(options.values())}; drop thousands separators, or add a 0 to the decimals"
+                f"it may be {' or '.join(options.values())}; drop thousands separators, "
+                f"or add a 0 to the decimals"
             )
         return next(iter(options.values()), text)
 
@@ -57,7 +58,7 @@ class Spelling:
 
 
 def spelling_of(cells: Iterable[str], delimiter: str) -> Spelling:
-    marks, orders, commas = set(), set(), False
+    marks, orders, commas = set[str](), set[bool](), False
     for cell in cells:
         for number in MARKED_NUMBER.findall(cell):
             commas |= "," in number

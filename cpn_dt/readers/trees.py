@@ -24,7 +24,7 @@ def tree_rules(
     branches: Callable[[int], Branches],
     decisions: Sequence[Decision],
 ) -> tuple[Rule, ...]:
-    """One rule for each leaf, left to right. Node 0 is the root, and a leaf's `left` is negative."""
+    """One rule for each leaf, left to right. Node 0 is the root; a leaf's `left` is negative."""
     rules: list[Rule] = []
     pending: list[tuple[int, dict[str, Condition]]] = [(0, {})]
     for _ in left:

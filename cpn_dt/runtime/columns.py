@@ -18,8 +18,8 @@ def match_columns(model: Model, names: Sequence[object], absent: Collection[str]
         model.feature(name)
     exact: dict[str, list[int]] = {}
     loose: dict[str, list[int]] = {}
-    for at, name in enumerate(names):
-        exact.setdefault(str(name), []).append(at)
+    for at, name in enumerate(map(str, names)):
+        exact.setdefault(name, []).append(at)
         if name not in model.by_name:
             loose.setdefault(loosely(name), []).append(at)
     found = {}

@@ -5,7 +5,7 @@ import io
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -36,7 +36,7 @@ class Dialect:
     """How a CSV file is written, which its output follows."""
 
     delimiter: str = ","
-    spelling: Spelling = Spelling()
+    spelling: Spelling = field(default_factory=Spelling)
     needs_mark: bool = False
     """Whether it was not plain UTF-8, so that its reader may need a byte-order mark."""
 
@@ -168,7 +168,8 @@ def _tables(
     except pa.ArrowInvalid:
         for row in ragged:
             raise Error(
-                f"row {row.number} has {row.actual_columns} cells for {width} columns: {row.text[:60]!r}"
+                f"row {row.number} has {row.actual_columns} cells for {width} columns: "
+                f"{row.text[:60]!r}"
             ) from None
         raise
 

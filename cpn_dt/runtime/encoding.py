@@ -19,7 +19,7 @@ OUTSIDE = np.inf
 class Coded(NamedTuple):
     """A column as its distinct values, and which one each row has."""
 
-    values: Sequence[Any]
+    values: Sequence[Any] | Array
     codes: Array
 
 
@@ -83,7 +83,8 @@ def _table(model: Model, rows: Any) -> tuple[int, Sequence[Any], Callable[[int],
 def _check_shape(model: Model, rows: Array) -> None:
     if rows.ndim != 2 or rows.shape[1] != len(model.features):
         raise Error(
-            f"the rows have the shape {rows.shape}; give a column for each of the {len(model.features)} features"
+            f"the rows have the shape {rows.shape}; "
+            f"give a column for each of the {len(model.features)} features"
         )
 
 
@@ -96,7 +97,7 @@ def _from_numpy(values: Array) -> Column:
         _listed(values.tolist())
         if values.dtype == object
         else Coded(*np.unique(values, return_inverse=True))
-    )  # type: ignore[arg-type]
+    )
 
 
 def _listed(values: list[Any]) -> Column:
@@ -159,7 +160,7 @@ def _cells(axis: Axis, column: Column) -> Array:
             np.isfinite(values), np.searchsorted(axis.numbers, values, "right") + 1, values
         )
     if isinstance(column, np.ndarray):
-        column = Coded(*np.unique(column, return_inverse=True))  # type: ignore[arg-type]
+        column = Coded(*np.unique(column, return_inverse=True))
     cells = np.empty(len(column.values))
     for code, value in enumerate(column.values):
         try:

@@ -28,6 +28,11 @@ class Replay:
         self.model = model
         self._x, self._results = x, results
         self._worst = int(results.statuses.max(initial=FIRED))
+        self._outside = (
+            self._by_feature(np.isinf(x[results.statuses == INVALID]))
+            if self._worst == INVALID
+            else {}
+        )
         if self._worst >= CONFLICT and isinstance(model, Module):
             self.coded_rules  # noqa: B018  Now, while the caller's array is as it was.
 
@@ -49,7 +54,7 @@ class Replay:
 
     @cached_property
     def rules(self) -> Array:
-        """Tuples of names. For a forest they are found on first use, from the rows as they are then."""
+        """Tuples of names. A forest's are found on first use, from the rows as they are then."""
         return _expanded(self.coded_rules)
 
     @cached_property
@@ -59,7 +64,7 @@ class Replay:
 
     @cached_property
     def scores(self) -> Array | None:
-        """Of a forest or boosted model: a row of probabilities or values; NaN where there is none."""
+        """Of a forest or boosted model: rows of probabilities or values, or of NaN."""
         if not (isinstance(self.model, Ensemble) and isinstance(self.model.combiner, Scores)):
             return None
         scores = self.model.combiner.scores(self._results.sums)
@@ -139,6 +144,10 @@ class Replay:
         names = np.array(list(self.model.by_name), object)
         return Coded([tuple(names[flags]) for flags in self._flags(masks)], codes)
 
+    def _by_feature(self, flags: Array) -> dict[str, int]:
+        counts = zip(self.model.by_name, flags.sum(axis=0).tolist(), strict=True)
+        return {name: count for name, count in counts if count}
+
     def _flags(self, masks: Array) -> Array:
         octets = np.ascontiguousarray(masks, "<u8").view(np.uint8)
         return np.unpackbits(octets, axis=1, count=len(self.model.features), bitorder="little") > 0
@@ -164,11 +173,8 @@ class Replay:
             len(self),
             dict(zip(STATUSES, counts, strict=True)),
             hits,
-            {
-                n: c
-                for n, c in zip(self.model.by_name, flags.sum(axis=0).tolist(), strict=True)
-                if c
-            },
+            self._by_feature(flags),
+            self._outside,
             *(Rows(len(rows), tuple(rows[:EXAMPLES].tolist())) for rows in sorts),
         )
 

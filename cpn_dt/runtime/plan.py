@@ -174,7 +174,7 @@ class Plan:
             needs,
             routes,
             scores,
-        )  # type: ignore[call-arg,arg-type]
+        )  # type: ignore[call-arg]
 
     def _masks(self) -> tuple[Array, Array]:
         guards = self.guards

@@ -31,6 +31,8 @@ class Summary:
     """By rule; `else` is among them where there is one."""
     fallbacks: dict[str, int] = field(default_factory=dict)
     """By feature: the rows that fell back and in which its absence mattered."""
+    outside: dict[str, int] = field(default_factory=dict)
+    """By feature: the rows in which its value is outside its domain."""
     gaps: Rows = Rows()
     """The rows that fell back although no absence mattered."""
     conflicts: Rows = Rows()
@@ -48,6 +50,7 @@ class Summary:
             {status: count + later.statuses[status] for status, count in self.statuses.items()},
             {name: hits + later.hits[name] for name, hits in self.hits.items()},
             dict(Counter(self.fallbacks) + Counter(later.fallbacks)),
+            dict(Counter(self.outside) + Counter(later.outside)),
             self.gaps.then(later.gaps, self.rows),
             self.conflicts.then(later.conflicts, self.rows),
             self.invalid.then(later.invalid, self.rows),

@@ -65,7 +65,7 @@ def _meet(boxes: Boxes, one: Array, other: Array) -> Array:
         found, pair = boxes.sides_of(group)
         sides.append(found)
         keys.append(pair * len(boxes.axes) + boxes.axis[found])
-    shared, mine, theirs = np.intersect1d(*keys, assume_unique=True, return_indices=True)
+    shared, mine, theirs = np.intersect1d(keys[0], keys[1], assume_unique=True, return_indices=True)
     a, b = sides[0][mine], sides[1][theirs]
     apart = np.maximum(boxes.low[a], boxes.low[b]) >= np.minimum(boxes.high[a], boxes.high[b])
     met = np.ones(len(one), bool)

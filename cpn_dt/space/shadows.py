@@ -12,7 +12,7 @@ from cpn_dt.space.search import cover
 from cpn_dt.work import checkpoint
 
 _STEPS = 2000
-"""Cutting a box into pieces settles nearly every guard in a few steps. Past these, the solver does."""
+"""Cutting a box settles nearly every guard in a few steps. Past these, the solver does."""
 _MOST_BITS = 4_000_000_000
 
 Piece = dict[int, tuple[int, int]]
@@ -67,7 +67,7 @@ class _TooLong(Exception):
 
 
 class _Cutter:
-    """Covers a box with others by cutting it. Sets of boxes are bitsets, the largest box highest."""
+    """Covers a box with others by cutting it. Bitsets of boxes have the largest highest."""
 
     def __init__(self, space: Partition, group: Array) -> None:
         boxes = space.boxes
@@ -81,7 +81,7 @@ class _Cutter:
         self._sides: list[dict[int, tuple[int, int, bool]]] = [{} for _ in group]
         columns = (np.argsort(order)[places], boxes.axis[sides], low, high, boxes.missing[sides])
         for bit, axis, *side in zip(*(column.tolist() for column in columns), strict=True):
-            self._sides[bit][axis] = tuple(side)  # type: ignore[assignment]
+            self._sides[bit][axis] = tuple(side)
         self._routed = {
             at: (0, boxes.axes[at].size + 1) for at in np.flatnonzero(space.routed).tolist()
         }
@@ -118,7 +118,7 @@ class _Cutter:
         live, used = bitset(np.flatnonzero(flags[self._owners])), set[int]()
         for bit in np.flatnonzero(self._owners == guard).tolist():
             piece, left = dict(self._routed), live
-            for axis, (low, high, missing) in self._sides[bit].items():
+            for axis, (low, high, _) in self._sides[bit].items():
                 piece[axis] = low, high
             # A feature that the box does not test, and no rule routes, may as well be absent.
             for axis, (started, _) in enumerate(self._limits):

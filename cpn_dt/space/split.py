@@ -68,8 +68,7 @@ def split(boxes: Boxes, routed: Array) -> Tree:
         np.array([True]),
         np.zeros(count, np.intp),
         np.arange(count),
-        *(column[live] for column in (boxes.box, boxes.axis, boxes.low, boxes.high)),
-        state[live].astype(np.int8),
+        *(c[live] for c in (boxes.box, boxes.axis, boxes.low, boxes.high, state.astype(np.int8))),
     )
     widths = (
         (2 * len(boxes.axes)).bit_length(),

@@ -42,7 +42,7 @@ def row_writer(stream: BinaryIO, path: Path) -> Iterator[Callable[[Batch, Replay
                 from pyarrow.parquet import ParquetWriter
 
                 writers.append(stack.enter_context(ParquetWriter(stream, table.schema)))
-            return writers[0].write(table)  # type: ignore[no-any-return]
+            return writers[0].write(table)
 
         yield write
 
@@ -71,8 +71,8 @@ def _added(result: Replay, text_of: Batch | None) -> Iterator[tuple[str, Any]]:
     model = result.model
     decided = result.coded_decisions
     if not isinstance(decided, Coded):
-        decided = Coded(*np.unique(decided, return_inverse=True))  # type: ignore[arg-type]
-    values = decided.values.tolist()  # type: ignore[attr-defined]
+        decided = Coded(*np.unique(decided, return_inverse=True))
+    values = np.asarray(decided.values).tolist()
     names = model.outputs if len(_types(model)) > 1 else ("decision",)
     for name, kind in zip(names, _types(model), strict=True):
         own = [value[name] if isinstance(value, dict) else value for value in values]

@@ -143,14 +143,16 @@ def summary_facts(summary: Summary) -> list[tuple[str, str]]:
         ("hits", commonest(summary.hits)),
         ("never hit", listing(summary.never_hit)),
         ("fell back for", commonest(summary.fallbacks)),
+        ("outside domain", commonest(summary.outside)),
     ]
     for label in ("gaps", "conflicts", "invalid"):
         if (rows := getattr(summary, label)).count:
             numbers = ", ".join(str(row + 1) for row in rows.examples)
+            numbers += ", ..." * (rows.count > len(rows.examples))
             facts.append(
                 (
                     label,
-                    f"{rows.count:,} (data row {numbers}{', ...' * (rows.count > len(rows.examples))})",
+                    f"{rows.count:,} (data row {numbers})",
                 )
             )
     return [(label, fact) for label, fact in facts if fact]

@@ -1,4 +1,4 @@
-"""The audit, the net and the diff against brute force, on small systems of every type and policy."""
+"""The audit, the net and the diff against brute force, on systems of every type and policy."""
 
 import itertools
 import os

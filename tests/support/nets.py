@@ -12,6 +12,7 @@ from lxml import etree
 import cpn_dt
 from cpn_dt.cpnml.combiners import combiner_code
 from cpn_dt.model.identifiers import output_fields
+from cpn_dt.writers.cpn.guards import Vectors
 
 needs_sml = pytest.mark.skipif(not shutil.which("sml"), reason="SML/NJ is not installed")
 
@@ -47,6 +48,14 @@ def cpncheck_run(model, rows, path):
         enabled = [net.transitions[t]["name"] for t, _, _ in net.enabled(marking)]
         results.append((enabled, [plain(token) for token in net.run(marking)[sink]]))
     return results
+
+
+def cpncheck_enabled(path, model, values):
+    """The transitions that are enabled in a file as it is."""
+    net = ColouredNet(CPNNet(str(path)))
+    source = [place["name"] for place in net.places].index("Input")
+    token = net.parse_initial_marking("1`" + Vectors(model.used).token(values), source)[0]
+    return net.enabled(net.initial_marking(token=token, places=[source]))
 
 
 def cpncheck_decisions(model, rows, path):
@@ -138,6 +147,6 @@ def sml_decides(model, rows, folder):
         elif isinstance(expected, float):
             test = f"Real.abs (run {token} - {labels.expression(expected)}) <= 1E~7"
         else:
-            test = f"run {token} = {labels.expression(expected)}"
+            test = f"case run {token} of {labels.expression(expected)} => true | _ => false"
         lines.append(f'val _ = print ("\\nRESULT " ^ Bool.toString ({test}) ^ "\\n");')
     return run_sml(lines, folder) == ["true"] * len(rows)

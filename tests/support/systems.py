@@ -1,4 +1,4 @@
-"""Random rule systems as text, with a brute-force evaluator that shares no code with the product."""
+"""Random rule systems as text, with a brute-force evaluator of their own."""
 
 import itertools
 import operator

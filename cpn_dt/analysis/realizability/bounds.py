@@ -48,7 +48,7 @@ class Bounds:
     algorithm1: Span
     """What Algorithm 1 pays on its worst input."""
     theorem1: float | None
-    """It and the corollaries are None where the system is not of the kind that they are proved for."""
+    """It and the corollaries are None for a kind of system that they are not proved for."""
     corollary2: float | None
     corollary3: float | None
 

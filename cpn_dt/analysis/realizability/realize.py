@@ -43,16 +43,18 @@ def realize(
     if strategy not in STRATEGIES:
         raise Error(f"there is no strategy {strategy!r}; {suggestion(strategy, STRATEGIES)}")
     system = restricted(require_module(model, "realize"))
-    given = None if callable(values) else model.point(values)
+    ask = (
+        (lambda name: model.by_name[name].admit(values(name)))
+        if callable(values)
+        else model.point(values).get
+    )
     inquiry = Inquiry(system)
     keys = {}
     while not inquiry.settled:
         for at in STRATEGIES[strategy](inquiry):
-            feature = system.features[at]
-            keys[feature.name] = (
-                feature.admit(values(feature.name)) if given is None else given[feature.name]
-            )  # type: ignore[operator]
-            inquiry.learn(at, keys[feature.name])
+            name = system.features[at].name
+            keys[name] = ask(name)
+            inquiry.learn(at, keys[name])
     rule = None if inquiry.realized is None else system.rules[inquiry.realized].name
     missing = tuple(name for name, key in keys.items() if key is None)
     return Realization(

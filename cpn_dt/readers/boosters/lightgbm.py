@@ -207,7 +207,7 @@ def _combiner(objective: str, width: int, divisor: float, classes: Any, options:
     slope = float(dict(setting.partition(":")[::2] for setting in settings).get("sigmoid", 1))
     labels = ()
     if name in ("binary", "multiclass", "multiclassova"):
-        labels = class_labels(range(max(2, width)) if classes is None else classes, options)  # type: ignore[assignment]
+        labels = class_labels(range(max(2, width)) if classes is None else classes, options)
     cut = least_margin(lambda margin: 1 / (1 + math.exp(-slope * margin)) > 0.5)
     return Scores((0.0,) * width, labels, divisor=divisor, link=_LINKS[name], slope=slope, cut=cut)
 

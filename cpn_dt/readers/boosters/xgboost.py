@@ -100,7 +100,7 @@ def combiner_for(objective: str, base: Any, options: Options) -> Scores:
     if objective.startswith("binary:") and len(base) > 1:
         raise Error("multi-label classification is not supported; train a model for each label")
     if objective.startswith(("binary:", "multi:")):
-        classes = class_labels(range(max(2, len(base))), options)  # type: ignore[assignment]
+        classes = class_labels(range(max(2, len(base))), options)
         above_half = least_margin(
             lambda m: bool(_ONE / (_ONE + np.float32(np.exp(-float(np.float32(m))))) > 0.5)
         )
@@ -134,7 +134,8 @@ def _features(names: list[str], model: dict[str, Any], types: Any) -> tuple[Feat
             text = bytes(byte % 256 for byte in labels)
             if not text.isascii():
                 raise Error(
-                    f"XGBoost does not store the non-ASCII categories of {name!r} whole; train with codes or ASCII names"
+                    f"XGBoost does not store the non-ASCII categories of {name!r} whole; "
+                    f"train with codes or ASCII names"
                 )
             labels = [text[start:end].decode() for start, end in pairwise(encoding["offsets"])]
         kind = "category" if labels else "integer" if at in coded else "real"

@@ -80,7 +80,7 @@ class Program:
             return self._evaluate(tree, {variable: self._vector}, self._end)
         except RecursionError:
             raise Unreadable("a function calls itself too deeply") from None
-        except (ArithmeticError, TypeError, LookupError) as error:
+        except (ArithmeticError, TypeError, LookupError, ValueError) as error:
             raise Unreadable(f"it cannot be evaluated ({error})") from None
 
     def _global(self, name: str, position: int) -> Any:
@@ -122,10 +122,7 @@ class Program:
             case ("infix", op, left, right):
                 return self._infix(op, value(left), value(right))
             case ("if", branches, otherwise):
-                cases = (
-                    (as_guard(value(test)), lambda b=body: value(b)) for test, body in branches
-                )
-                return _first_of(cases, lambda: value(otherwise))
+                return _conditional(branches, otherwise, value)
             case ("tuple", items):
                 return tuple(map(value, items))
             case ("list", items):
@@ -172,7 +169,7 @@ class Program:
             guard = self._match(pattern, argument, bound)
             return guard, lambda: self._evaluate(body, function.scope | bound, function.position)
 
-        return _first_of((case(*clause) for clause in function.clauses), None)
+        return _first_of(case(*clause) for clause in function.clauses)
 
     def _match(self, pattern: Tree, value: Any, bound: dict[str, Any]) -> Guard:
         """Where the value has the pattern's form. Its variables go into `bound`."""
@@ -248,17 +245,26 @@ def _compared(op: str, left: Any, right: Any) -> Any:
     raise Unreadable("the two sides of a comparison have different types")
 
 
-def _first_of(
-    cases: Iterable[tuple[Guard, Callable[[], Any]]], otherwise: Callable[[], Any] | None
-) -> Any:
-    branches = []
+def _conditional(branches: Any, otherwise: Tree, value: Callable[[Tree], Any]) -> Any:
+    """A branch that gives a number stays even if it is never taken: it is some rule's seat."""
+    taken: list[tuple[Guard, Any]] = []
+    for test, body in branches:
+        holds = value(test)
+        seat = body[0] == "constant" and type(body[1]) is int
+        if holds is True and not seat:
+            return chosen(taken, value(body))
+        if holds is not False or seat:
+            taken.append((as_guard(holds), value(body)))
+    return chosen(taken, value(otherwise))
+
+
+def _first_of(cases: Iterable[tuple[Guard, Callable[[], Any]]]) -> Any:
+    branches: list[tuple[Guard, Any]] = []
     for guard, value in cases:
         if guard == TRUE:
             return chosen(branches, value())
         if guard != FALSE:
             branches.append((guard, value()))
-    if otherwise:
-        return chosen(branches, otherwise())
     if disjoin(guard for guard, _ in branches) != TRUE:
         raise Unreadable("a function has no case for some inputs")
     return chosen(branches[:-1], branches[-1][1])

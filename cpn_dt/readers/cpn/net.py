@@ -145,7 +145,8 @@ def _socket_faults(document: Document, ident: str, hierarchical: bool) -> list[F
             or outward[0] in taking
         ):
             faults.append(
-                f"{caller.name} and page {sheet.name} need one way in, by the In port, and one way out"
+                f"{caller.name} and page {sheet.name} need one way in, by the In port, "
+                f"and one way out"
             )
             continue
         wanted = list(zip(inward + outward, sockets, strict=True))
@@ -156,7 +157,8 @@ def _socket_faults(document: Document, ident: str, hierarchical: bool) -> list[F
         }
         if caller.port_sockets not in exact:
             faults.append(
-                f"{caller.name} does not join the ports of page {sheet.name} to its sockets, port first"
+                f"{caller.name} does not join the ports of page {sheet.name} to its sockets, "
+                f"port first"
             )
         elif (
             any(sheet.spots[p].place.colour != parent.spots[s].place.colour for p, s in wanted)

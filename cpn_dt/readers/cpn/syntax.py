@@ -13,7 +13,8 @@ Tree = tuple[Any, ...]
 
 _NUMBER = r"~?[0-9]+(?:\.[0-9]+)?(?:[eE]~?[0-9]+)?"
 _NAME = r"[A-Za-z][\w']*(?:\.[A-Za-z][\w']*)*"
-_PLAIN = rf"""\(\*(?:[^*(]|\*(?!\))|\((?!\*))*\*\)|(%s"(?:[^"\\]|\\.)*"|{_NUMBER}|{_NAME}|[-!%%&$#+/:<=>?@\\~^|*]+|\S)"""
+_COMMENT = r"\(\*(?:[^*(]|\*(?!\))|\((?!\*))*\*\)"
+_PLAIN = rf"""{_COMMENT}|(%s"(?:[^"\\]|\\.)*"|{_NUMBER}|{_NAME}|[-!%%&$#+/:<=>?@\\~^|*]+|\S)"""
 # Large nets repeat a few calls a great many times, so such a call is one token, parsed once.
 _CALL = rf"(?<![\w')\]] )\w+ \(#\w+ x, {_NUMBER}\)|(?<=andalso\s)\w+ \(#\w+ x, {_NUMBER}\)|"
 _TOKEN, _TOKEN_OR_CALL = (re.compile(_PLAIN % call, re.DOTALL) for call in ("", _CALL))
@@ -142,7 +143,7 @@ class _Parser(Cursor):
 
     def _joined(self, word: str, part: Any) -> Tree:
         parts = self.separated(part, word)
-        return parts[0] if len(parts) == 1 else (word, tuple(parts))  # type: ignore[no-any-return]
+        return parts[0] if len(parts) == 1 else (word, tuple(parts))
 
     def _operand(self) -> Tree:
         token = self.token

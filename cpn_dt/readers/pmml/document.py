@@ -104,7 +104,7 @@ def _score(node: Element) -> str | None:
 def _tree_rules(
     model: Element, fields: Fields, missing: str | None, decide: Callable[[Element], Decision]
 ) -> tuple[tuple[Rule, ...], dict[str, str]]:
-    rules, places = [], dict[str, str]()
+    rules, places = list[Rule](), dict[str, str]()
     for guard, node in endings(model, fields, missing):
         if _score(node) is not None:
             rules.append(Rule(f"r{len(rules) + 1}", guard, decide(node)))

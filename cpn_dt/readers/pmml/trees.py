@@ -48,7 +48,7 @@ def endings(model: Element, fields: Fields, missing: str | None) -> Iterator[tup
 
 def _ways(tests: list[Truth], strategy: str) -> tuple[list[Guard], Guard, Guard]:
     """Where each child is the first true one, where an unknown comes first, and where all fail."""
-    ways, unknowns = [], []
+    ways, unknowns = list[Guard](), list[Guard]()
     passed: Guard = conjoin([])
     for test in tests:
         ways.append(passed if passed == test.true else conjoin([passed, test.true]))

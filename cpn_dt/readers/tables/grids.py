@@ -14,7 +14,8 @@ from cpn_dt.readers.limits import check_unpacked_size
 
 # A formula that failed, or whose result was never stored, would read as an empty cell: "any".
 _NO_VALUE = re.compile(
-    rb'<c [^>]*?r="([A-Z]+[0-9]+)"(?:[^>]*t="e"|(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>)'
+    rb'<c [^>]*?r="([A-Z]+[0-9]+)"(?:[^>]*t="e"'
+    rb'|(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>)'
 )
 
 

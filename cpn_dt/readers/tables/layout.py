@@ -15,6 +15,7 @@ _RULE_HEADERS = re.compile(
 )
 _RULE_LABEL = re.compile(r"(?:rule|r)[ _]?[0-9]+|else", re.IGNORECASE)
 _REMARKS = re.compile(r"|(?:annotation|comment|description|note|reference|remark)s?", re.IGNORECASE)
+_TEST_OR_NUMBER = re.compile(r"-|[-+]?[0-9][0-9.,]*|[<>≤≥].*|[\[(].*\.\..*")
 _STUBS = re.compile(r"conditions?|actions?", re.IGNORECASE)
 _MARKS, _BLANKS = {"X", "x", "✓", "✔"}, {"", "-"}
 
@@ -66,7 +67,7 @@ def layout_of(grid: Grid, options: Options) -> Layout:
         and _camunda_policy(columns)
     ):
         _read_camunda_header(columns, layout)
-    elif all(re.fullmatch(r"[-+0-9.,eE]*|[<>\[(].*", column.name) for column in columns):
+    elif any(_TEST_OR_NUMBER.fullmatch(column.name) for column in columns):
         raise Error(f"{places[0]} is not a header; add a row that names the columns")
     else:
         _read_first_column(columns, layout, options.transpose)
@@ -87,19 +88,12 @@ def _without_titles(grid: Grid, transposed: bool) -> list[tuple[int, list[str]]]
     filled = [sum(map(bool, rows[at])) for at in kept]
     if max(filled, default=0) < 2:
         raise Error("no row has two cells; separate columns with commas, semicolons or tabs")
-    # A header names every column but perhaps those of rule numbers and of remarks.
-    widest = max(filled)
-    least = 2 if transposed else max(2, widest - 2)
-    start = next(
-        k
-        for k, count in enumerate(filled)
-        if count >= least
-        and (
-            transposed
-            or _heads(rows[kept[k]], count, widest, [rows[at] for at in kept[k + 1 : k + 3]])
-        )
-    )
-    kept = kept[start:]
+    titles = 0
+    while filled[titles] < 2 or (
+        not transposed and _is_title(rows, kept[titles:], filled[titles:])
+    ):
+        titles += 1
+    kept = kept[titles:]
     for (top, left), (bottom, right) in grid.merged:
         for row in rows[top + (top == kept[0]) * len(rows) : bottom + 1] if top >= kept[0] else ():
             row[left : right + 1] = [rows[top][left]] * len(row[left : right + 1])
@@ -108,10 +102,16 @@ def _without_titles(grid: Grid, transposed: bool) -> list[tuple[int, list[str]]]
     return [(at, rows[at]) for at in kept]
 
 
-def _heads(row: list[str], count: int, widest: int, below: list[list[str]]) -> bool:
-    """Whether a row with a few empty cells is a header, and not a title of several cells."""
-    roles = {"input", "output"} <= {cell.lower() for cell in row}
-    return count == widest or roles or (count == widest - 1 and not row[0] and bool(below))
+def _is_title(rows: list[list[str]], kept: list[int], filled: list[int]) -> bool:
+    """Whether a row of a few cells stands above a much fuller one that can be the header."""
+    for at, count in zip(kept[1:6], filled[1:6], strict=False):
+        if count >= 2 * filled[0] or (
+            count > filled[0] and at > kept[0] + 1 and not any(rows[at - 1])
+        ):
+            return not any(map(_TEST_OR_NUMBER.fullmatch, rows[at]))
+        if count > filled[0]:
+            break
+    return False
 
 
 def _refuse_ragged(grid: Grid, kept: list[int]) -> None:
@@ -119,7 +119,8 @@ def _refuse_ragged(grid: Grid, kept: list[int]) -> None:
     for at in kept:
         if any(grid.rows[at][width:]):
             raise Error(
-                f"row {at + 1} has more cells than the header; quote cells that hold {grid.delimiter!r}"
+                f"row {at + 1} has more cells than the header; "
+                f"quote cells that hold {grid.delimiter!r}"
             )
 
 
@@ -178,6 +179,8 @@ def _assign_roles(columns: list[Column], layout: Layout, options: Options) -> No
     chosen = chosen or [column for column in columns if column.role == "output"]
     remarks = []
     while len(columns) > 2 and _REMARKS.fullmatch(columns[-1].name) and columns[-1] not in chosen:
+        if not columns[-1].name and all(columns[-1].cells):
+            break  # It may be the decision, under a title that was taken for the header.
         remarks.append(columns.pop().name)
     if remarks:
         layout.notes.append(f"Read as remarks, not rules: {listing(map(repr, remarks[::-1]))}.")
@@ -186,10 +189,12 @@ def _assign_roles(columns: list[Column], layout: Layout, options: Options) -> No
     ]
     for name, count in Counter(column.name for column in columns).items():
         if not name:
-            raise Error("a column has cells but no name; name it in the header")
+            raise Error(
+                "a column has cells but no name; name it, or delete what stands above the header"
+            )
         if count > 1 and name == columns[-1].name:
             raise Error(f"{count} columns are named {name!r}; give each its own name")
-    actions = []
+    actions: list[Column] = []
     while (
         not chosen
         and len(actions) + 1 < len(columns)

@@ -110,11 +110,13 @@ class _Cells:
                 return value
             if _LOOSE_RANGE.fullmatch(text) and not given:
                 raise Error(
-                    f"{text!r} may be a range or a label; write [a..b] or >= a, or pass --type '{name}=text'"
+                    f"{text!r} may be a range or a label; write [a..b] or >= a, "
+                    f"or pass --type '{name}=text'"
                 )
             if spellings.setdefault(text.casefold(), text) != text:
                 raise Error(
-                    f"{text!r} and {spellings[text.casefold()]!r} differ only in case; spell them alike, or quote both"
+                    f"{text!r} and {spellings[text.casefold()]!r} differ only in case; "
+                    f"spell them alike, or quote both"
                 )
             return text
 
@@ -123,7 +125,8 @@ class _Cells:
                 return ALWAYS
             if cell.lower() in ("else", "otherwise"):
                 raise Error(
-                    f"{cell!r} is read only in the last rule, with its other cells empty; or use - with --policy first"
+                    f"{cell!r} is read only in the last rule, with its other cells empty; "
+                    f"or use - with --policy first"
                 )
             try:
                 return parse_tests(cell if textual else self._plain(cell), name, bare)

@@ -65,7 +65,8 @@ class Vectors:
             if carrier in (NUM, WHOLE):
                 tests |= {name: f"v {op} t" for op, name in _TESTS.items()}
             for name, body in tests.items():
-                yield f"fun {stem}_{name} ({some} v, t : {base}) = ({body})\n  | {stem}_{name} ({none}, _) = false;"
+                present = f"{stem}_{name} ({some} v, t : {base}) = ({body})"
+                yield f"fun {present}\n  | {stem}_{name} ({none}, _) = false;"
             yield f"fun {stem}_missing {none} = true\n  | {stem}_missing _ = false;"
             yield f"fun {stem}_in (v, ts) = List.exists (fn t => {stem}_is (v, t)) ts;"
             if self._wide:

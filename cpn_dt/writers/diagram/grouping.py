@@ -10,7 +10,7 @@ from cpn_dt.space.partition import index
 
 
 def grouped(module: Module, ranks: list[int], alone: list[int], most: int) -> list[list[int]]:
-    """At most `most` groups of ranks, in order. Those in `alone` get their own while there is room."""
+    """At most `most` groups of ranks, in order. Those in `alone` stay so while there is room."""
     if len(ranks) <= most:
         return [[rank] for rank in ranks]
     wanted = set(ranks)
@@ -34,7 +34,7 @@ def _by_region(module: Module, ranks: Array, room: int) -> list[list[int]]:
     child = space.tree.child
     home = np.zeros(len(module.rules), np.intp)
     home[space.owners] = np.repeat(np.arange(len(child)), space.counts)
-    heap, done = [(-len(ranks), 0, ranks)], []
+    heap, done = [(-len(ranks), 0, ranks)], list[Array]()
     while heap and len(heap) + len(done) < room:
         _, node, members = heapq.heappop(heap)
         if not child[node] or len(members) == 1:

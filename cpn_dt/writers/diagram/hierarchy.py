@@ -1,6 +1,7 @@
 """The picture of an ensemble: its modules, as substitution transitions, and what joins them."""
 
 from collections import Counter
+from itertools import pairwise
 
 import graphviz
 
@@ -29,7 +30,12 @@ def hierarchy_graph(model: Ensemble, view: View) -> graphviz.Digraph:
         else sorted(list(dict.fromkeys([0, count - 1, *troubled, 1]))[:most])
     )
     graph = style.new_graph(
-        "Ensemble", model.name, _captions(model, shown), ranksep="0.22", nodesep="0.5"
+        "Ensemble",
+        model.name,
+        _captions(model, shown),
+        ranksep="0.3",
+        nodesep="0.35",
+        ordering="out",
     )
     places = {place.name: place for place in chain.places}
 
@@ -37,9 +43,8 @@ def hierarchy_graph(model: Ensemble, view: View) -> graphviz.Digraph:
         token = [row("●", align="center")] * places[name].marked
         style.place(graph, name, places[name].colour, places[name].port, *token, group=group)
 
-    add_place(INPUT, "spine")
-    add_place(OUTPUT, "spine")
-    add_place("Idle", "idle")
+    for name in ("Idle", INPUT, OUTPUT):
+        add_place(name, "idle" if name == "Idle" else "spine")
     steps = sorted({step for at in shown for step in (2 * at, 2 * at + 1, 2 * at + 2)})
     drawn = {INPUT, OUTPUT, "Idle"}
     for at in shown:
@@ -48,26 +53,27 @@ def hierarchy_graph(model: Ensemble, view: View) -> graphviz.Digraph:
         add_place(sums, "spine")
         drawn.add(sums)
         for arc in (*module.inputs, *module.outputs):
-            add_place(arc.place, "modules")
+            add_place(arc.place, "")
             drawn.add(arc.place)
         _add_module(graph, model, module, at, faults[model.modules[at].name])
         with graph.subgraph() as level:
             level.attr(rank="same")
-            for name in (sums, module.inputs[0].place, module.name):
+            for name in (sums, module.inputs[0].place, module.name, module.outputs[0].place):
                 level.node(name)
+            level.edge(module.outputs[0].place, sums, style="invis")
     for at in steps:
         step = chain.steps[at]
         if not step.subpage:
             graph.node(step.name, f"<<b>{step.name}</b>>", shape="box", height="0.3", group="spine")
         for inward, arcs in ((True, step.inputs), (False, step.outputs)):
             for place, inscription in arcs:
-                ends = (place, step.name) if inward else (step.name, place)
+                # The arc back to Idle is laid out from Idle down, which keeps it at the side.
+                back = place == "Idle" and not inward
+                ends = (place, step.name) if inward or back else (step.name, place)
                 if place in drawn:
-                    loose = place == "Idle" and not inward
-                    graph.edge(
-                        *ends, f" {inscription} ", constraint=str(not loose).lower(), fontsize="10"
-                    )
-    for before, after in zip(shown, shown[1:], strict=False):
+                    label = f" {inscription} " if inscription else None
+                    graph.edge(*ends, label, dir="back" if back else "forward", fontsize="10")
+    for before, after in pairwise(shown):
         if after > before + 1:
             gap = f"gap{before}"
             label = f"{counted(after - before - 1, 'more module')}, joined the same way"
@@ -98,8 +104,10 @@ def _add_module(graph: graphviz.Digraph, model: Ensemble, step: Step, at: int, f
 
 def _content(model: Ensemble, module: Module, at: int) -> list[str]:
     if isinstance(model.combiner, Collect) and len(module.rules) == 1:
-        rule = f"{describe(module.rules[0].guard, module.by_name)} → {spell(model.combiner.decisions[at])}"
-        return style.wrapped(rule.split(), " ", 44)[:5]
+        guard = describe(module.rules[0].guard, module.by_name)
+        return style.wrapped(f"{guard} → {spell(model.combiner.decisions[at])}".split(), " ", 44)[
+            :5
+        ]
     return [f"{counted(len(module.rules), 'rule')} on {counted(len(module.used), 'feature')}"]
 
 
@@ -115,7 +123,8 @@ def _captions(model: Ensemble, shown: list[int]) -> list[str]:
             else f"the value of the {total} of the scores"
         )
     captions = [
-        f"{counted(len(model.modules), 's_DT module')} in turn (double outline). Decide gives {decides}."
+        f"{counted(len(model.modules), 's_DT module')} in turn (double outline). "
+        f"Decide gives {decides}."
     ]
     left_out = f"{counted(len(model.modules) - len(shown), 'module')}, and " * (
         len(shown) < len(model.modules)

@@ -54,7 +54,8 @@ def module_graph(module: Module, view: View) -> graphviz.Digraph:
     guards = [_shared_guard(module, group) for group in groups]
     summaries = [_summary(module, group) for group in groups]
     shown = [module.default, *(decision for summary in summaries for decision, _ in summary)]
-    letters = Lettering(module, guards, shown)
+    gaps = [f.guard for f in view.findings if f.kind == "gap" and f.guard is not None]
+    letters = Lettering(module, [*guards, *gaps[:3]], shown)
     colours = style.colours_of([*(rule.decision for rule in module.rules), module.default])
     names = structure(module).modules[0].transitions
 
@@ -74,8 +75,11 @@ def module_graph(module: Module, view: View) -> graphviz.Digraph:
                 "rule" if len(group) == 1 else "group",
             )
         )
-    gaps = [finding for finding in view.findings if finding.kind == "gap"]
-    remarks = [(ALARM, "gap: " + finding.region) for finding in gaps[:3]]
+    remarks = [
+        (ALARM, "gap: " * (k == 0) + line)
+        for gap in gaps[:3]
+        for k, line in enumerate(letters.guard(gap, 62))
+    ]
     remarks += [(ALARM, "and more gaps")] * (len(gaps) > 3)
     if view.summary:
         remarks += _remarks(
@@ -107,7 +111,10 @@ def module_graph(module: Module, view: View) -> graphviz.Digraph:
 
 def _shared_guard(module: Module, group: list[int]) -> Guard:
     guards = tuple(module.by_rank[rank].guard for rank in group)
-    return guards[0] if len(guards) == 1 else region_guard(hull(Or(guards)))
+    if len(guards) == 1:
+        return guards[0]
+    shared = hull(Or(guards))
+    return region_guard({n: shared[n] for n in module.by_name if n in shared and shared[n].edges})
 
 
 def _summary(module: Module, group: list[int]) -> list[tuple[Any, int]]:
@@ -177,7 +184,8 @@ def _captions(module: Module, view: View, ranks: list[int], groups: list[list[in
     if folded := [group for group in groups if len(group) > 1]:
         captions.append(
             f"Left out: the guards of {sum(map(len, folded)):,} rules, folded into "
-            f"{counted(len(folded), 'group')} (double outline). Open one with --where or --max-rules."
+            f"{counted(len(folded), 'group')} (double outline). "
+            f"Open one with --where or --max-rules."
         )
     if view.token is not None:
         captions.append("The heavy line marks what is enabled for the token.")
@@ -186,7 +194,8 @@ def _captions(module: Module, view: View, ranks: list[int], groups: list[list[in
 
 def _add_boxes(graph: graphviz.Digraph, boxes: list[_Box]) -> None:
     name_width = 7 * max(len(box.name) for box in boxes) + 18
-    width = round(6.1 * max(len(line[:150]) for box in boxes for line in box.lines)) + 16
+    texts = [line for box in boxes for line in (*box.lines, *(own for _, own in box.remarks))]
+    width = round(6.7 * min(150, max(map(len, texts)))) + 16
     room = f"{max(len(box.decision[:150]) for box in boxes) * 6.1 / 72 + 0.1:.2f}"
     reach = str(1 + len(boxes) // 4)
     with graph.subgraph() as column:
@@ -203,7 +212,6 @@ def _add_boxes(graph: graphviz.Digraph, boxes: list[_Box]) -> None:
                 peripheries="2" if box.kind == "group" else "1",
                 color=ALARM if alarmed else INK,
                 penwidth="3.5" if box.enabled else "2" if alarmed else "1",
-                tooltip=box.name,
             )
             if at:
                 column.edge(

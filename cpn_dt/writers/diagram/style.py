@@ -182,6 +182,8 @@ class Lettering:
     def values(self, test: Condition) -> str:
         """A condition without its feature's name, for the side of a plot."""
         text = replace(self._notation, name=lambda _: "·").guard(test, self._model.by_name)
+        if ends := re.fullmatch(r"(\S+) ([<≤]) · ([<≤]) (\S+)", text):
+            return f"{'(['[ends[2] == '≤']}{ends[1]}, {ends[4]}{')]'[ends[3] == '≤']}"
         return re.sub(r"· (?:= |in |is )?", "", text) if text.startswith("·") else text
 
     def decision(self, decision: Decision) -> str:

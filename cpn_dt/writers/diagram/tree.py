@@ -33,7 +33,8 @@ def tree_graph(module: Module, view: View) -> graphviz.Digraph:
     captions = [f"A tree of {counted(total, 'test')}.", *letters.captions]
     if total > len(opened):
         captions.append(
-            f"Left out: {counted(total - len(opened), 'test')} below the grey boxes. Show more with --max-rules."
+            f"Left out: {counted(total - len(opened), 'test')} below the grey boxes. "
+            f"Show more with --max-rules."
         )
     wide = len(opened) > 10
     graph = style.new_graph(

@@ -1,0 +1,33 @@
+"""What the compiled loops share. Indices are unsigned, which spares numba a test for each."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+u = np.uint64
+
+# The inner functions allocate nothing, so they need not count references to arrays.
+_INNER: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+compiled: Any = njit(**_INNER)
+inlined: Any = njit(**_INNER, forceinline=True)
+allocating: Any = njit
+_intrinsic: Any = intrinsic
+
+
+@_intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Ask for an item to be brought into the cache. It need not exist."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        start = context.make_array(array)(context, builder, arguments[0]).data
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        item = builder.bitcast(builder.gep(start, [arguments[1]]), pointer)
+        builder.call(prefetch, [item, number(0), number(2), number(1)])
+
+    return types.void(array, at), generate

@@ -1,0 +1,141 @@
+"""Compiled: one row is tried on the guards, where its leaf does not settle it."""
+
+import numpy as np
+
+from cpn_dt.runtime.jit import allocating, compiled, u
+from cpn_dt.runtime.tables import (
+    CONFLICT,
+    FALLBACK,
+    FIRED,
+    UNSETTLED,
+    Guards,
+    Nodes,
+    Rules,
+)
+from cpn_dt.space.axes import Array
+
+_FALSE, _OPEN, _TRUE = range(3)
+
+
+@compiled
+def _truth(row: Array, rule: int, guards: Guards, marks: Array, stack: Array) -> tuple[int, int]:
+    """Whether a guard holds, or is left open by absences; and how many of those are in `marks`."""
+    result, marked = _TRUE, 0
+    for conjunct in guards.conjuncts[guards.conjuncts_from[rule] : guards.conjuncts_from[rule + 1]]:
+        top = 0
+        for item in guards.code[guards.code_from[conjunct] : guards.code_from[conjunct + 1]]:
+            since = marked
+            if item >= 0:
+                value = row[guards.tested[item]]
+                edges = guards.edges[guards.edges_from[item] : guards.edges_from[item + 1]]
+                if value == value:
+                    inside = guards.below[item]
+                    for edge in edges:
+                        inside ^= value >= edge
+                    truth = _TRUE if inside else _FALSE
+                else:
+                    truth = _TRUE if guards.missing[item] else _OPEN
+                    marks[marked] = guards.tested[item]
+                    marked += 1
+            else:
+                either = -item & 1
+                truth = _FALSE if either else _TRUE
+                for _ in range((-item >> 1) - 1):
+                    top -= 1
+                    truth = max(truth, stack[top, 0]) if either else min(truth, stack[top, 0])
+                    since = stack[top, 1]
+            marked = marked if truth == _OPEN else since
+            stack[top, 0], stack[top, 1] = truth, since
+            top += 1
+        if stack[0, 0] == _FALSE:
+            return _FALSE, 0
+        result = min(result, stack[0, 0])
+    return result, marked
+
+
+@compiled
+def enabled_at(
+    row: Array, leaf: int, ranked: bool, guards: Guards, found: Array, marks: Array, stack: Array
+) -> int:
+    """Put into `found` the rules of a leaf whose transitions are enabled, and count them."""
+    count = 0
+    for rule in guards.listed[guards.listed_from[leaf] : guards.listed_from[leaf + 1]]:
+        if _truth(row, rule, guards, marks, stack)[0] == _TRUE:
+            outranked = False
+            for earlier in found[: count if guards.rivalries[rule] >= 0 else 0]:
+                outranked |= guards.rivalries[earlier] == guards.rivalries[rule]
+            found[count] = rule
+            count += not outranked
+            if ranked:
+                break
+    return count
+
+
+@compiled
+def _mark_blockers(
+    row: Array,
+    keys: Array,
+    root: int,
+    before: int,
+    nodes: Nodes,
+    guards: Guards,
+    mask: Array,
+    pending: Array,
+    marks: Array,
+    stack: Array,
+) -> bool:
+    """Mark the absent features that block rules ranked `before`, and say if there are any."""
+    pending[0], waiting, blocked = 0, 1, False
+    while waiting:
+        waiting -= 1
+        node = root + pending[waiting]
+        slot, child = nodes.links[4 * node + 2], nodes.links[4 * node + 3]
+        if root + child != node:
+            pending[waiting] = child + (keys[slot & ~1] >= nodes.edges[2 * node])
+            pending[waiting + 1] = child + 1
+            waiting += 1 + np.isnan(row[slot >> 1])
+            continue
+        for rule in guards.listed[guards.listed_from[node] : guards.listed_from[node + 1]]:
+            if rule < before:
+                for column in marks[: _truth(row, rule, guards, marks, stack)[1]]:
+                    mask[column >> 6] |= u(1) << u(column & 63)
+                    blocked = True
+    return blocked
+
+
+@compiled
+def settle(
+    row: Array,
+    keys: Array,
+    module: int,
+    leaf: int,
+    nodes: Nodes,
+    rules: Rules,
+    guards: Guards,
+    mask: Array,
+    scratch: Array,
+    stack: Array,
+) -> tuple[int, int]:
+    """The rule that fires for one row, and the status, by trying the leaf's rules."""
+    root, default = nodes.roots[module], rules.firsts[module + 1] - 1
+    found, pending, marks = scratch[0], scratch[1], scratch[2]
+    count = enabled_at(row, root + leaf, rules.ranked[module], guards, found, marks, stack)
+    holes = blocked = False
+    for column in range(len(row)):
+        if row[column] != row[column]:
+            holes = True
+            for rule in found[:count]:
+                mask[column >> 6] |= rules.routes[column >> 6, rule] & (u(1) << u(column & 63))
+    if holes and (rules.ranked[module] or not count):
+        before = found[0] if count else default
+        blocked = _mark_blockers(
+            row, keys, root, before, nodes, guards, mask, pending, marks, stack
+        )
+    if count:
+        return (found[0], FIRED) if count == 1 else (UNSETTLED, CONFLICT)
+    return default, FALLBACK if blocked or not rules.has_else[module] else FIRED
+
+
+@allocating
+def workspace(guards: Guards) -> tuple[Array, Array]:
+    return np.empty((3, guards.room), np.int64), np.empty((guards.room, 2), np.int64)

@@ -1,0 +1,127 @@
+"""Compiled: a block of rows goes down the index to its leaves."""
+
+from typing import Any
+
+import numpy as np
+
+from cpn_dt.runtime.jit import compiled, inlined, prefetch, u
+from cpn_dt.runtime.tables import (
+    INVALID,
+)
+from cpn_dt.space.axes import Array
+
+_STRIDE = 6
+"""Steps between two looks at which rows have reached a leaf."""
+
+
+@inlined
+def _step(slots: Array, row: Any, edges: Array, links: Array, node: Any) -> Any:
+    slot, child = links[u(4) * node + u(2)], links[u(4) * node + u(3)]
+    return u(child) + u(slots[row, slot] >= edges[u(2) * node])
+
+
+@inlined
+def _advance(slots: Array, edges: Array, links: Array, steps: int, r: Any, n: Any) -> Any:
+    """Eight rows move together, so that the processor overlaps their waits for memory."""
+    a, b, c, d, e, f, g, h = n
+    for _ in range(steps):
+        a, b = _step(slots, r[0], edges, links, a), _step(slots, r[1], edges, links, b)
+        c, d = _step(slots, r[2], edges, links, c), _step(slots, r[3], edges, links, d)
+        e, f = _step(slots, r[4], edges, links, e), _step(slots, r[5], edges, links, f)
+        g, h = _step(slots, r[6], edges, links, g), _step(slots, r[7], edges, links, h)
+    return a, b, c, d, e, f, g, h
+
+
+@inlined
+def _eight(n: Array, at: Any) -> Any:
+    first = u(n[at]), u(n[at + u(1)]), u(n[at + u(2)]), u(n[at + u(3)])
+    return first + (u(n[at + u(4)]), u(n[at + u(5)]), u(n[at + u(6)]), u(n[at + u(7)]))  # noqa: RUF005
+
+
+@inlined
+def _put(n: Array, at: Any, values: Any) -> None:
+    n[at], n[at + u(1)], n[at + u(2)], n[at + u(3)] = values[:4]
+    n[at + u(4)], n[at + u(5)], n[at + u(6)], n[at + u(7)] = values[4:]
+
+
+@compiled
+def walk(
+    slots: Array, count: int, edges: Array, links: Array, depth: int, work: Array, ahead: Array
+) -> None:
+    """Put each row's leaf into `work[0]`. Rows that have reached theirs drop out now and then.
+
+    Meanwhile the values `ahead` are fetched from memory.
+    """
+    leaves, rows, at = work[0], work[1], work[2]
+    width, fetched = slots.shape[1] // 2, 0
+    steps = depth if depth <= _STRIDE + 2 else _STRIDE
+    for start in range(0, count, 8):
+        s, root = u(start), u(0)
+        own = s, s + u(1), s + u(2), s + u(3), s + u(4), s + u(5), s + u(6), s + u(7)
+        roots = root, root, root, root, root, root, root, root
+        if steps == _STRIDE:  # The usual count, for which the loop is unrolled.
+            _put(leaves, s, _advance(slots, edges, links, _STRIDE, own, roots))
+        else:
+            _put(leaves, s, _advance(slots, edges, links, steps, own, roots))
+        while fetched < min(len(ahead), (start + 8) * width):
+            prefetch(ahead, fetched)
+            fetched += 64 // ahead.itemsize
+    left = u(0)
+    for row in range(count if steps < depth else 0):
+        rows[left], at[left] = row, leaves[u(row)]
+        left += u(links[u(4) * leaves[u(row)] + u(3)] != leaves[u(row)])
+    while left:
+        count, depth = np.int64(left), depth - steps  # type: ignore[assignment]
+        for spare in range(count, count + 7):
+            rows[spare], at[spare] = rows[0], at[0]
+        steps = min(depth, _STRIDE)
+        for start in range(0, count, 8):
+            _put(
+                at,
+                u(start),
+                _advance(slots, edges, links, steps, _eight(rows, u(start)), _eight(at, u(start))),
+            )
+        left = u(0)
+        for place in range(count):
+            row, node = rows[u(place)], at[u(place)]
+            rows[left], at[left], leaves[row] = row, node, node
+            left += u(links[u(4) * node + u(3)] != node)
+
+
+@compiled
+def stage(
+    x: Array, rounded: Array, slots: Array, statuses: Array, absent: Array, flags: Array
+) -> bool:
+    """Fill the slots, flag absent features and rows with an infinity; say if any is absent."""
+    width, flat, bits = slots.shape[1] // 2, slots.reshape(-1), rounded.view(slots.dtype)
+    word, most = slots.dtype.type, np.iinfo(slots.dtype).max
+    holes = infinite = False
+    for at in range(len(x)):
+        value = x[u(at)]
+        rounded[u(at)] = value
+        holes |= value != value
+        infinite |= abs(value) == np.inf
+    for at in range(len(x)):
+        key = bits[u(at)] if bits[u(at)] >= 0 else word(-word(bits[u(at)] & word(most)))
+        present = rounded[u(at)] == rounded[u(at)]
+        flat[u(2 * at)] = key if present else word(-most)
+        flat[u(2 * at + 1)] = key if present else word(most - 1)
+    for at in range(len(x) if infinite else 0):
+        if abs(x[at]) == np.inf:
+            statuses[at // width] = INVALID
+    if not holes:
+        return False
+    # A byte for each value, eight of which one multiplication gathers into bits.
+    octets = flags.view(np.uint8)
+    for at in range(len(x)):
+        octets[u(at)] = x[u(at)] != x[u(at)]
+    octets[len(x) : len(x) + 8] = 0
+    for at in range((len(x) + 7) // 8):
+        octets[u(at)] = (flags[u(at)] * u(0x0102040810204080)) >> u(56)
+    for k in range(len(absent)):
+        keep = ~u(0) if width >= 64 * (k + 1) else (u(1) << u(width & 63)) - u(1)
+        for row in range(len(statuses)):
+            bit = u(row * width + 64 * k)
+            low, high = flags[bit >> u(6)], flags[(bit >> u(6)) + u(1)]
+            absent[k, u(row)] = (low >> (bit & u(63)) | high << u(1) << (~bit & u(63))) & keep
+    return True
