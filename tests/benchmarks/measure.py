@@ -30,7 +30,7 @@ class Row:
         cells = [self.job, self._shown(self.ours), "", "", "", ""]
         if self.theirs:
             ratio = self.theirs / self.ours
-            target = f"{self.target:.3g}x" + " **missed**" * (ratio < self.target)
+            target = f"{self.target:.3g}x" + (" **missed**" if ratio < self.target else "")
             cells[2:] = (
                 self.peer,
                 self._shown(self.theirs),

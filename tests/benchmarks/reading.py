@@ -32,7 +32,10 @@ def write_tables(count):
         )
         for k, row in enumerate(cells)
     )
-    head = '<input id="{0}"><inputExpression typeRef="number"><text>{0}</text></inputExpression></input>'
+    head = (
+        '<input id="{0}"><inputExpression typeRef="number">'
+        "<text>{0}</text></inputExpression></input>"
+    )
     Path("t.dmn").write_text(
         '<definitions xmlns="https://www.omg.org/spec/DMN/20191111/MODEL/" id="d">'
         f'<decision id="t" name="t"><decisionTable id="table">{"".join(map(head.format, names))}'
