@@ -89,6 +89,9 @@ class Feature:
 
     def admit(self, value: Any) -> Key:
         """The key of an input value: None if it is missing, refused if outside the domain."""
+        plain = type(value) is float and self.kind == "real" and math.isfinite(value)
+        if plain and value in self.domain:
+            return value
         if type(value).__module__ == "numpy":
             value = _from_numpy(value)
         if is_missing(value):

@@ -32,7 +32,7 @@ def printable(text: str) -> str:
 def spell_text(text: str) -> str:
     folded = text.lower()
     reserved = folded in KEYWORDS or folded in STATEMENTS or folded == "cost"
-    if _WORD.fullmatch(text) and not reserved:
+    if _WORD.fullmatch(text) and not reserved and not text[0].isdigit():
         return text
     return '"' + printable(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
 
@@ -108,12 +108,19 @@ class Notation:
 
 def describe(guard: Guard, features: Mapping[str, Feature]) -> str:
     """`guard` as the left side of a rule."""
-    return Notation().guard(guard, features)
+    return describer(features)(guard)
 
 
 def describer(features: Mapping[str, Feature]) -> Callable[[Guard], str]:
     """`describe` for many guards, which spells each shared condition once."""
-    notation = Notation()
+
+    def constant(feature: Feature, value: Any) -> str:
+        text = spell_constant(feature, value)
+        return (
+            f'"{text}"' if feature.kind == "text" and text == value and value in features else text
+        )
+
+    notation = Notation(constant=constant)
     condition = cache(lambda test: notation.condition(test, features[test.feature]))
     return lambda guard: (
         notation.guard(guard, features)

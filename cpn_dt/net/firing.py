@@ -16,7 +16,7 @@ from cpn_dt.model.guards import Point
 from cpn_dt.model.module import DEFAULT_TRANSITION, Model, Module
 from cpn_dt.model.pages import INPUT, OUTPUT
 from cpn_dt.net.outcome import CONFLICT, FALLBACK, FIRED, Outcome, outcome
-from cpn_dt.net.snakes_net import Vector, snakes_net
+from cpn_dt.net.snakes_net import Vector, multiset, snakes_net
 from cpn_dt.net.structure import ModulePage, structure
 
 
@@ -97,9 +97,9 @@ class Net:
             saved = [(place.__dict__, place.tokens) for place, _ in taken + given]
             try:
                 for place, _ in taken:
-                    place.__dict__["tokens"] = _holding({tokens[place.name]: 1})
+                    place.__dict__["tokens"] = multiset({tokens[place.name]: 1})
                 for place, _ in given:
-                    place.__dict__["tokens"] = _holding({})
+                    place.__dict__["tokens"] = multiset({})
                 transition.fire(binding)
                 return {place.name: next(iter(dict.keys(place.tokens))) for place, _ in given}
             finally:
@@ -138,13 +138,6 @@ class Net:
 
     def _in_order(self, names: set[str]) -> tuple[str, ...]:
         return tuple(name for name in self.model.by_name if name in names)
-
-
-def _holding(counts: dict[Any, int]) -> nets.MultiSet:
-    """A multiset, without the constructor's checks, which cost as much as the firing."""
-    tokens = dict.__new__(nets.MultiSet)
-    dict.update(tokens, counts)
-    return tokens
 
 
 def _transition(page: ModulePage, result: Outcome) -> str:

@@ -64,6 +64,19 @@ class Guard(nets.Expression):  # type: ignore[misc]
         return compile(self._str, "<guard>", "eval")
 
 
+class Variable(nets.Variable):  # type: ignore[misc]
+    """Its flow skips the checks of the multiset's constructor, which dominate a firing."""
+
+    def flow(self, binding: nets.Substitution) -> nets.MultiSet:
+        return multiset({self.bind(binding).value: 1})
+
+
+def multiset(counts: dict[Any, int]) -> nets.MultiSet:
+    tokens = dict.__new__(nets.MultiSet)
+    dict.update(tokens, counts)
+    return tokens
+
+
 def snakes_net(model: Model) -> nets.PetriNet:
     net = nets.PetriNet(model.name)
     for name, value in NAMES.items():
@@ -136,7 +149,7 @@ def _add_module(
         net.add_input(take, prefix + name, x)
         net.add_output(give, prefix + name, nets.Value(decision))
 
-    x = nets.Variable("x")
+    x = Variable("x")
     for transition, guard in zip(page.transitions, plain, strict=True):
         if transition.rivalry is not None:
             rivals[transition.rivalry].append(guard)

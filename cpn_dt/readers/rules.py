@@ -37,6 +37,13 @@ def read_rules(text: str, options: Options) -> list[Model]:
             file.check_width(decision)
             rules.append(Rule(name, binder.bind(draft), decision))
             places[name] = f"line {number}"
+        features = {feature.name: feature for feature in binder.features}
+        for (compared, word), number in file.words.items():  # noqa: B007
+            if word != compared and word in features and features[compared].kind == "text":
+                raise Error(
+                    f"{word!r} is a feature, and two features cannot be compared; "
+                    f'if it is a value, write "{word}"'
+                )
         for number, decision in file.other_decisions:  # noqa: B007
             file.check_width(decision)
     except Unexpected as error:
@@ -74,6 +81,8 @@ class _File:
         self.settings: dict[str, Any] = {}
         self.rules: list[tuple[int, _Drafted]] = []
         self.other_decisions: list[tuple[int, Decision]] = []
+        self.words: dict[tuple[str, str], int] = {}
+        """The line of each comparison of a feature with an unquoted word."""
         self._factors: dict[str, Draft] = {}
         self._decisions: dict[str, Decision] = {}
 
@@ -90,7 +99,7 @@ class _File:
             )
 
     def read(self, text: str, number: int) -> None:
-        if plain := self._plain_rule(text):
+        if plain := self._plain_rule(text, number):
             self._add(plain, number)
             return
         line = Line(text)
@@ -102,14 +111,17 @@ class _File:
                 self._add(_rule(line), number)
             if not line.accept(";"):
                 line.expect(END, described="the end of the line (quote text that has spaces)")
+        self.words |= dict.fromkeys(line.words, number)
 
-    def _plain_rule(self, text: str) -> _Drafted | None:
+    def _plain_rule(self, text: str, number: int) -> _Drafted | None:
         """A conjunction from its pieces, each parsed once however many rules repeat it."""
         if not (match := _PLAIN_RULE.fullmatch(text)):
             return None
         name, guard, decision = match.groups()
         try:
-            factors = [self._factors.get(p) or self._factor(p) for p in guard.split(" and ")]
+            factors = [
+                self._factors.get(p) or self._factor(p, number) for p in guard.split(" and ")
+            ]
             if decision not in self._decisions:
                 line = Line(decision)
                 parsed = line.decision()
@@ -119,10 +131,11 @@ class _File:
             return None
         return name, group("and", factors), self._decisions[decision]
 
-    def _factor(self, text: str) -> Draft:
+    def _factor(self, text: str, number: int) -> Draft:
         line = Line(text)
         factor = line.factor()
         line.expect(END)
+        self.words |= dict.fromkeys(line.words, number)
         self._factors[text] = factor
         return factor
 

@@ -40,6 +40,8 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 class Line(Cursor):
     def __init__(self, text: str) -> None:
         super().__init__(text, _TOKEN, fold_case=True)
+        self.words: list[tuple[str, str]] = []
+        """Each feature that is compared with an unquoted word, and the word."""
 
     def guard(self) -> Draft:
         return group("or", self.separated(self._conjunction, "or", "∨", "||", "|"))
@@ -76,7 +78,10 @@ class Line(Cursor):
 
     def _test(self, name: str) -> Draft:
         if self.peek() in OPERATORS:
-            return comparison(name, self.operator(), self.value())
+            op = self.operator()
+            if _IS_WORD(self.token):
+                self.words.append((name, self.token))
+            return comparison(name, op, self.value())
         if self.accept("is"):
             negated = self.accept("not")
             self.expect("missing")

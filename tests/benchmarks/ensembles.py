@@ -20,7 +20,8 @@ def rows():
     Path("files").mkdir(exist_ok=True)
     peer = pyruleanalyzer.PyRuleAnalyzer.from_sklearn(small, NAMES)
     theirs = best(
-        lambda: peer.model_check("initial", samples=dataset(1)[0], verbose=False), repeats=1
+        lambda: peer.model_check("initial", samples=dataset(1)[0].tolist(), verbose=False),
+        repeats=1,
     )
     ours = best(lambda: cpn_dt.audit(cpn_dt.load(small)))
     yield Row(

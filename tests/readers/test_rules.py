@@ -1,7 +1,7 @@
 from datetime import date, datetime, time, timedelta
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import cpn_dt
@@ -55,6 +55,7 @@ def test_examples_come_back_equal(source, suffix, tmp_path):
     st.text(min_size=1),
     st.text() | st.floats(allow_nan=False, allow_infinity=False),
 )
+@example("x", "²", "²")
 def test_any_text_or_number_can_be_spelled(name, value, label):
     model = rules(f"{spell(name)}: {spell(name)} = {spell(value)} -> {spell(label)}")
     assert cpn_dt.build_net(model).fire({name: value}) == cpn_dt.Firing(label, "fired", (name,), ())
@@ -139,3 +140,12 @@ def test_types_and_policy_can_be_overridden(file):
     assert cpn_dt.load(path, policy="priority b, a").by_rank[0].name == "r2"
     with pytest.raises(cpn_dt.Error, match="no feature 'y'"):
         cpn_dt.load(path, types={"y": "integer"})
+
+
+def test_two_features_are_not_compared(tmp_path):
+    text = "feature b: text\na = b -> same\na != b -> other"
+    with pytest.raises(cpn_dt.Error, match="two features"):
+        rules(text)
+    model = rules(text.replace("= b", '= "b"'))
+    cpn_dt.save(model, tmp_path / "m.rules")
+    assert cpn_dt.load(tmp_path / "m.rules").rules == model.rules

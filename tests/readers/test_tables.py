@@ -250,3 +250,26 @@ def test_the_examples():
         "gap",
     ]
     assert [kind for kind, _ in found(cpn_dt.load(MODELS / "discount.csv"))] == ["conflict", "gap"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Amount,Result\nunder 100,low\nover 50,high\nelse,none",
+        "Age,Result\n0,baby\n18 or over,adult\nelse,x",
+        "Country,Result\nUK,a\nnot US,b\nelse,c",
+        "Region,Fee\nNorth or South,1\nNorth,2\nelse,3",
+        "Region,Tier,Fee\nAll,Gold,1\nNorth,Gold,2\nelse,,3",
+        "Billing,Shipping,Result\n=Shipping,-,ok\n<>Shipping,-,review",
+        "Min age,Max age,Band\n0,17,child\n16,64,adult\nelse,,senior",
+    ],
+)
+def test_conditions_in_words_are_not_taken_for_labels(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(cpn_dt.Error, match="may be"):
+        cpn_dt.load(tmp_path / "t.csv")
+
+
+def test_a_first_column_of_tests_is_a_feature_whatever_its_header(tmp_path):
+    (tmp_path / "t.csv").write_text("Id,Amount,Result\n>100,<5,a\n<=100,>=5,b")
+    assert cpn_dt.audit(cpn_dt.load(tmp_path / "t.csv")).verdict == "violated"

@@ -78,7 +78,9 @@ class Cell(Cursor):
 
     def _ordered(self, constant: Any) -> Any:
         if constant is None or isinstance(constant, str | bool):
-            raise self.fault("only numbers, dates, times and durations can be put in order")
+            raise self.fault(
+                "only numbers, dates, times and durations are in order; write < 0.05 or [18..65)"
+            )
         return constant
 
     def constant(self) -> Any:

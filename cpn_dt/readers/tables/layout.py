@@ -15,7 +15,8 @@ _RULE_HEADERS = re.compile(
 )
 _RULE_LABEL = re.compile(r"(?:rule|r)[ _]?[0-9]+|else", re.IGNORECASE)
 _REMARKS = re.compile(r"|(?:annotation|comment|description|note|reference|remark)s?", re.IGNORECASE)
-_TEST_OR_NUMBER = re.compile(r"-|[-+]?[0-9][0-9.,]*|[<>≤≥].*|[\[(].*\.\..*")
+_TEST = re.compile(r"-|[<>≤≥≠=].*|[\[(].*\.\..*|not ?\(.*")
+_TEST_OR_NUMBER = re.compile(rf"{_TEST.pattern}|[-+]?[0-9][0-9.,]*")
 _STUBS = re.compile(r"conditions?|actions?", re.IGNORECASE)
 _MARKS, _BLANKS = {"X", "x", "✓", "✔"}, {"", "-"}
 
@@ -160,7 +161,8 @@ def _read_first_column(columns: list[Column], layout: Layout, transposed: bool) 
     headed = name.upper() in HIT_POLICIES and counting and len(columns) > 2
     labelled = bool(cells) and all(map(_RULE_LABEL.fullmatch, cells))
     named = _RULE_HEADERS.fullmatch(name) or (transposed and _STUBS.fullmatch(name))
-    if not (headed or labelled or (named and len(set(counted)) == len(counted))):
+    distinct = len(set(counted)) == len(counted) and not any(map(_TEST.fullmatch, cells))
+    if not (headed or labelled or (named and distinct)):
         return
     if headed:
         layout.hit_policy = HIT_POLICIES[name.upper()]

@@ -21,6 +21,12 @@ from cpn_dt.readers.tables.table import Input, Output, Table, each_distinct, mod
 _ANY = {"", "-", "–", "—", "*", "any", "don't care"}
 _QUOTED = re.compile(r'("[^"]*"|[“„][^“”]*[“”])')
 _LOOSE_RANGE = re.compile(r"[0-9.]+\s*(?:(?:-|–|to)\s*[0-9.]+|\+)")
+_WORDED_TEST = re.compile(
+    r"all|(?:not|except|other than)\s.+|.+\sor\s.+|.*[0-9].*\s(?:and|plus)\b.*"
+    r"|(?:under|over|above|below|between|from|up to|at least|at most|\w+ than)\s\W*[0-9].*",
+    re.IGNORECASE,
+)
+_LIMIT = re.compile(r"^(?:min|max|minimum|maximum|from|to)\b|\b(?:min|max|from|to)$")
 _SIGNS = re.compile(r'[<>=≤≥≠\[\]"“„]|\.\.|^\(|^not\b', re.IGNORECASE)
 _WORDS = {"true": True, "false": False, "null": None}
 
@@ -44,7 +50,8 @@ def _table(grid: Grid, options: Options) -> Table:
         if at >= len(layout.inputs) or _SIGNS.search(cell) or "," not in cell
     )
     spelling = spelling_of(telling, grid.delimiter)
-    reader = _Cells(spelling, grid.delimiter)
+    _refuse_limit_columns(layout.inputs, options)
+    reader = _Cells(spelling, grid.delimiter, {column.name for column in layout.inputs})
     entries = [{cell.lower() for cell in cells} - _ANY for cells in distinct[: len(layout.inputs)]]
     limited = all(own <= FLAGS.keys() for own in entries)
     inputs = [
@@ -71,6 +78,21 @@ def _table(grid: Grid, options: Options) -> Table:
     )
 
 
+def _refuse_limit_columns(columns: list[Column], options: Options) -> None:
+    """Plain numbers under "Min age" and "Max age" are a range, not two equations."""
+    seen: dict[str, str] = {}
+    for column in columns:
+        subject, limits = _LIMIT.subn("", column.name.lower().replace("_", " "))
+        if not limits or column.name in options.types or any(map(_SIGNS.search, column.cells)):
+            continue
+        numeric = any(cell[:1].isdigit() for cell in column.cells)
+        if numeric and (first := seen.setdefault(subject.strip(" ."), column.name)) != column.name:
+            raise Error(
+                f"the columns {first!r} and {column.name!r} may be the ends of a range; write it "
+                f"in one column as [a..b], or pass --type if they are two features"
+            )
+
+
 def _take_else(layout: Layout) -> list[str]:
     """Remove a last rule that says only "else", and give its outputs."""
     cells = [column.cells[-1].lower() for column in layout.inputs]
@@ -84,8 +106,8 @@ def _take_else(layout: Layout) -> list[str]:
 
 
 class _Cells:
-    def __init__(self, spelling: Spelling, delimiter: str) -> None:
-        self._spelling, self._delimiter = spelling, delimiter
+    def __init__(self, spelling: Spelling, delimiter: str, names: set[str]) -> None:
+        self._spelling, self._delimiter, self._names = spelling, delimiter, names
 
     def input(self, column: Column, options: Options, flags: set[str]) -> Input:
         name, kind = column.name, dmn.KINDS.get(column.kind.lower())
@@ -112,6 +134,11 @@ class _Cells:
                 raise Error(
                     f"{text!r} may be a range or a label; write [a..b] or >= a, "
                     f"or pass --type '{name}=text'"
+                )
+            if not given and (_WORDED_TEST.fullmatch(text) or text in self._names - {name}):
+                raise Error(
+                    f"{text!r} may be a condition or a label; write a condition as -, < 5, "
+                    f"a, b or not(a), without naming a column, or pass --type '{name}=text'"
                 )
             if spellings.setdefault(text.casefold(), text) != text:
                 raise Error(

@@ -64,9 +64,11 @@ def module_graph(module: Module, view: View) -> graphviz.Digraph:
         own = [rules[rank].name for rank in group]
         hits = None if view.summary is None else sum(view.summary.hits.get(name, 0) for name in own)
         pure = len(summary) == 1
+        # An identifier keeps nothing of a name in another script.
+        title = names[group[0]].name if own[0].isascii() else own[0][:40]
         boxes.append(
             _Box(
-                names[group[0]].name if len(group) == 1 else counted(len(group), "rule"),
+                title if len(group) == 1 else counted(len(group), "rule"),
                 letters.guard(guard) if len(group) == 1 else _group_lines(letters, guard),
                 _decisions(letters, summary),
                 colours.get(identity(summary[0][0]), PALE) if pure else PALE,
