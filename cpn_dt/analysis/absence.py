@@ -1,5 +1,6 @@
 """What happens when features are missing."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -122,12 +123,14 @@ class _Absent:
             return lowest(sure)
         for place in members(alive):
             solver = Solver(self._space.by_name)
-            if solver.solve([*solver.literals(self._guard(place)), *self._lacking(solver, names)]):
+            if solver.solve(
+                [
+                    *solver.literals(self._guard(place)),
+                    *_lacking(solver, self._space.by_name, names),
+                ]
+            ):
                 return place
         return None
-
-    def _lacking(self, solver: Solver, names: frozenset[str]) -> list[int]:
-        return [solver.absent(n) * (1 if n in names else -1) for n in self._space.by_name]
 
     def extensions(self, names: frozenset[str]) -> set[str]:
         """Features, one of which any larger set that forces a fallback must have."""
@@ -170,7 +173,7 @@ class _Absent:
         if self._gap and self._falls_back(self._gap, names):
             return {**self._gap, name: None}
         solver = uncovered(self._module).solver
-        asked = self._lacking(solver, names)
+        asked = _lacking(solver, self._space.by_name, names)
         if self._module.has_else:
             if not solver.solve(asked):
                 return None
@@ -204,11 +207,15 @@ def _hopeful(module: Module, names: frozenset[str]) -> list[Guard]:
     ]
 
 
+def _lacking(solver: Solver, features: Iterable[str], absent: frozenset[str]) -> list[int]:
+    return [solver.absent(name) * (1 if name in absent else -1) for name in features]
+
+
 def _always_between_them(model: Model, modules: list[Module], name: str) -> bool:
     """Whether some module falls back on every input that lacks just this feature."""
     solver = Solver({feature.name: feature for feature in model.used})
-    for feature in model.used:
-        solver.add([solver.absent(feature.name) * (1 if feature.name == name else -1)])
+    for literal in _lacking(solver, (feature.name for feature in model.used), frozenset([name])):
+        solver.add([literal])
     waiting = list(modules)
     while solver.solve():
         point = solver.point()

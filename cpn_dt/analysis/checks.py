@@ -48,14 +48,14 @@ def check_overlaps(module: Module, most: int) -> Result:
         return Result()
     alike: dict[object, list[int]] = {}
     for rank, rule in enumerate(module.rules):
-        alike.setdefault(_claim(rule), []).append(rank)
-    claims = {_claim(module.rules[rank]) for rank in _overlaps(module)}
+        alike.setdefault(_claim(module, rule), []).append(rank)
+    claims = {_claim(module, module.rules[rank]) for rank in _overlaps(module)}
     masks = {claim: bitset(alike[claim]) for claim in claims}
     result = Result()
     for kind in ("conflict", "overlap")[: 1 if module.policy == "any" else 2]:
         pairs = {}
         for rank, others in _overlaps(module).items():
-            same = others & masks[_claim(module.rules[rank])]
+            same = others & masks[_claim(module, module.rules[rank])]
             pairs[rank] = same if kind == "overlap" else others ^ same
         shown = list(islice(_pair_findings(module, kind, pairs), most))  # type: ignore[arg-type]
         result.findings.extend(shown)
@@ -63,9 +63,10 @@ def check_overlaps(module: Module, most: int) -> Result:
     return result
 
 
-def _claim(rule: Rule) -> object:
+def _claim(module: Module, rule: Rule) -> object:
     """A hand-edited default that is enabled beside a rule conflicts with it, whatever it says."""
-    return DEFAULT_TRANSITION if rule.name == DEFAULT_TRANSITION else identity(rule.decision)
+    stale = module.source.stale_default and rule.name == DEFAULT_TRANSITION
+    return DEFAULT_TRANSITION if stale else identity(rule.decision)
 
 
 def _pair_findings(module: Module, kind: FindingKind, pairs: dict[int, int]) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cpn_dt.errors import Error
 from cpn_dt.model.features import Feature
 from cpn_dt.model.guards import Guard, Region, complement, holds, region_guard
 from cpn_dt.model.module import Module, identity, retyped
@@ -149,8 +150,12 @@ def _outcome_literals(
 
 def _with_outputs(module: Module, outputs: tuple[str, ...]) -> Module:
     """Outputs are matched by name, as features are."""
-    if module.outputs == outputs or set(module.outputs) != set(outputs):
+    if module.outputs == outputs or 1 in (len(outputs), len(module.outputs)):
         return module
+    if set(module.outputs) != set(outputs):
+        raise Error(
+            f"the outputs differ, {list(outputs)} and {list(module.outputs)}; name them alike"
+        )
 
     def reordered(decision: Any) -> Any:
         return decision and tuple(module.present(decision)[name] for name in outputs)

@@ -106,6 +106,10 @@ def conjuncts(guard: Guard) -> tuple[Guard, ...]:
     return guard.parts if isinstance(guard, And) else (guard,)
 
 
+def disjuncts(guard: Guard) -> list[Guard]:
+    return list(guard.parts) if isinstance(guard, Or) else [guard]
+
+
 def leaves(guards: Iterable[Guard]) -> Iterator[Condition]:
     """Every condition in the guards."""
     for guard in guards:

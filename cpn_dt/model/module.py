@@ -49,6 +49,8 @@ class Source:
     """Why the model can be audited but not run, such as a computed output."""
     stall: str = ""
     """Where a hand-edited net has nothing enabled. It can be compared, but not run."""
+    stale_default: bool = False
+    """Whether the last rule is a net's `T_default`, which an edit left enabled beside a rule."""
     rounding: float = 0
     """The step to which a printed model's numbers were rounded."""
     wiring: Page | None = None

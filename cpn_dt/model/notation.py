@@ -19,7 +19,7 @@ STATEMENTS = frozenset({"format", "policy", "default", "feature", "outputs"})
 
 _WORD = re.compile(WORD)
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
-_MIRRORED = {">": "<", ">=": "<="}
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
 
 def printable(text: str) -> str:
@@ -99,7 +99,7 @@ class Notation:
         text = f"{name} {self._symbol(op)} {self.constant(feature, value)}"
         if len(ends) == 2:
             op, value = ends[0]
-            text = f"{self.constant(feature, value)} {self._symbol(_MIRRORED[op])} {text}"
+            text = f"{self.constant(feature, value)} {self._symbol(MIRRORED[op])} {text}"
         return text
 
     def _symbol(self, op: str) -> str:

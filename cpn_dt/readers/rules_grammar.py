@@ -6,7 +6,7 @@ from typing import Any
 from cpn_dt.errors import Error, suggestion
 from cpn_dt.model.features import Feature
 from cpn_dt.model.kinds import KINDS, NUMBER, parse_number
-from cpn_dt.model.notation import KEYWORDS, WORD
+from cpn_dt.model.notation import KEYWORDS, MIRRORED, WORD
 from cpn_dt.model.values import PRESENT, ValueSet, union
 from cpn_dt.readers.cursor import END, Cursor
 from cpn_dt.readers.draft import ALWAYS, Draft, Test, comparison, group, negation
@@ -34,7 +34,6 @@ _SYNONYMS = {
 ARROWS = ("->", "→", "=>", "⇒")
 OPERATORS = {op: op for op in ("<", "<=", ">", ">=", "=", "!=")}
 OPERATORS |= {"==": "=", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">="}
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
 
 class Line(Cursor):
@@ -69,7 +68,7 @@ class Line(Cursor):
         return chained or self.token[0] in "0123456789+-."
 
     def _between(self) -> Draft:
-        bound, op = self.value(), _MIRRORED[self.operator()]
+        bound, op = self.value(), MIRRORED[self.operator()]
         name = self.name("a feature")
         tests = [comparison(name, op, bound)]
         if self.peek() in OPERATORS:

@@ -10,6 +10,7 @@ from cpn_dt.errors import Error, counted
 from cpn_dt.model.ensemble import Ensemble, Scores, as_scores
 from cpn_dt.model.features import Feature
 from cpn_dt.model.guards import Condition, conjunction
+from cpn_dt.model.kinds import LARGEST
 from cpn_dt.model.module import Decision, Module, Rule, Source
 from cpn_dt.model.values import NOTHING, PRESENT, ValueSet
 from cpn_dt.readers.options import Options
@@ -47,7 +48,7 @@ def tree_rules(
 def threshold(name: str, edge: float, missing_left: bool | None) -> Branches:
     """A split that sends values from `edge` up to the right. Missing ones may go nowhere."""
     left, right = bool(missing_left), missing_left is not None and not missing_left
-    if -1.7976931348623157e308 < edge < np.inf:
+    if -LARGEST < edge < np.inf:
         return name, ValueSet(True, edges := (edge,), left), ValueSet(False, edges, right)
     if edge != edge:
         raise Error(f"a split on {name!r} has no threshold; save the model again")

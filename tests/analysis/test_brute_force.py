@@ -144,3 +144,9 @@ def test_diff(batch, strategy):
                 [(len(s.enabled(x)) > 1, s.answer(x)) for x in old.inputs()] for s in (old, new)
             ]
             assert bool(result.incomplete) == (told[0] != told[1]), (old.text, new.text)
+
+
+def test_outputs_with_other_names_are_not_compared_by_position():
+    old, new = (rules(f"outputs {names}\ntrue -> (1, 2)") for names in ("price, tax", "tax, fee"))
+    with pytest.raises(cpn_dt.Error, match="outputs differ"):
+        cpn_dt.diff(old, new)

@@ -183,3 +183,18 @@ def test_a_net_with_plain_fields_and_no_description(edited):
 def test_files_of_every_released_format_open_whole(path):
     (source,) = MODELS.glob(path.name.partition("-")[0] + ".*")
     assert cpn_dt.load(path) == cpn_dt.load(source)
+
+
+def test_constructors_are_compared_by_their_arguments(edited):
+    nine = "fun nine (Whole v) = (Whole v = Whole 9) | nine NoWhole = false;"
+    model = edited(
+        rules("feature n: integer\nn <= 5 -> A\nn > 5 -> B"),
+        recode("fun covered", f"{nine}\nfun covered"),
+        inscribe("T_rule_1", "[whole_le (#f_n x, 5) orelse nine (#f_n x)]"),
+    )
+    assert [finding.witness for finding in cpn_dt.audit(model).findings] == [{"n": 9}]
+
+
+def test_a_comparison_with_the_empty_string_is_undecided(edited):
+    model = edited(rules("s = a -> A\ns != a -> B"), inscribe("T_rule_1", '[cat_is (#f_s x, "")]'))
+    assert "empty string" in cpn_dt.audit(model).doubts[0]

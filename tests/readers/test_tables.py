@@ -261,15 +261,25 @@ def test_the_examples():
         "Region,Fee\nNorth or South,1\nNorth,2\nelse,3",
         "Region,Tier,Fee\nAll,Gold,1\nNorth,Gold,2\nelse,,3",
         "Billing,Shipping,Result\n=Shipping,-,ok\n<>Shipping,-,review",
+        "zone,height,decision\nR1,<=10,ok\nR2,>10,no",
         "Min age,Max age,Band\n0,17,child\n16,64,adult\nelse,,senior",
     ],
 )
 def test_conditions_in_words_are_not_taken_for_labels(tmp_path, text):
     (tmp_path / "t.csv").write_text(text)
-    with pytest.raises(cpn_dt.Error, match="may be"):
+    with pytest.raises(cpn_dt.Error, match=r"may (be|hold)"):
         cpn_dt.load(tmp_path / "t.csv")
 
 
 def test_a_first_column_of_tests_is_a_feature_whatever_its_header(tmp_path):
     (tmp_path / "t.csv").write_text("Id,Amount,Result\n>100,<5,a\n<=100,>=5,b")
     assert cpn_dt.audit(cpn_dt.load(tmp_path / "t.csv")).verdict == "violated"
+
+
+def test_different_inputs_with_one_label_are_not_merged(tmp_path):
+    column = '<input label="Age"><inputExpression><text>{}\n.age</text></inputExpression></input>'
+    inputs = column.format("applicant") + column.format("spouse")
+    text = f'<decision name="t"><decisionTable>{inputs}<output/></decisionTable></decision>'
+    (tmp_path / "t.dmn").write_text(f"<definitions>{text}</definitions>")
+    with pytest.raises(cpn_dt.Error, match="labelled 'Age'"):
+        cpn_dt.load(tmp_path / "t.dmn")

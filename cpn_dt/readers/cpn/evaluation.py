@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 from cpn_dt.model.guards import FALSE, TRUE, Condition, Guard, conjoin, disjoin
+from cpn_dt.model.notation import MIRRORED
 from cpn_dt.model.values import MISSING, PRESENT
 from cpn_dt.readers.cpn.symbols import (
     Built,
@@ -43,7 +44,6 @@ _ARITHMETIC = {
     "/": operator.truediv,
     "^": operator.add,
 }
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _TYPES = {"real": float, "integer": int, "boolean": bool, "text": str}
 _MOST_STEPS = 2_000_000
 """For one guard, beyond those that its own length explains."""
@@ -199,14 +199,18 @@ class Program:
 
     def _infix(self, op: str, left: Any, right: Any) -> Any:
         if isinstance(right, Raw | Wrapped | Choice) and op in _COMPARISONS:
-            op, left, right = _MIRRORED.get(op, op), right, left
+            op, left, right = MIRRORED.get(op, op), right, left
         plain = type(left) is type(right) and isinstance(left, int | float | str)
         if op in _ARITHMETIC and plain:
             return _ARITHMETIC[op](left, right)
         if op not in _COMPARISONS or isinstance(right, Raw | Wrapped | Choice):
             raise Unreadable("only comparisons of one feature with a constant are analysed")
         test = _COMPARISONS[op]
-        if plain or (isinstance(left, Built) and isinstance(right, Built)):
+        if isinstance(left, Built) and isinstance(right, Built) and op in ("=", "<>"):
+            if left.name == right.name and left.argument is not None:
+                return self._infix(op, left.argument, right.argument)
+            return test(left.name, right.name)
+        if plain:
             return test(left, right)
         if isinstance(left, Choice) and type(right) is int:
             seats = self._seats(left)
@@ -236,6 +240,8 @@ def _compared(op: str, left: Any, right: Any) -> Any:
             raise Unreadable(
                 f"{constant!r} is not of the type of {feature.name!r}, so CPN Tools refuses it"
             )
+        if constant == "":
+            raise Unreadable("a comparison with the empty string is not analysed")
         return Condition(feature.name, feature.compare(op.replace("<>", "!="), constant))
     if isinstance(left, Wrapped):
         raise Unreadable(

@@ -6,7 +6,16 @@ from typing import Any
 
 from cpn_dt.errors import Error
 from cpn_dt.model.findings import Finding
-from cpn_dt.model.guards import FALSE, TRUE, Guard, Or, complement, conjoin, disjoin, may_hold
+from cpn_dt.model.guards import (
+    FALSE,
+    TRUE,
+    Guard,
+    complement,
+    conjoin,
+    disjoin,
+    disjuncts,
+    may_hold,
+)
 from cpn_dt.model.identifiers import rule_name
 from cpn_dt.model.module import DEFAULT_TRANSITION, Decision, Module, Rule, Source, identity
 from cpn_dt.model.notation import describe_input
@@ -73,7 +82,7 @@ def read_module(net: Net, sheet: Sheet, ports: tuple[str, str], about: dict[str,
         covered = disjoin([_covered(default), *guards])
     else:
         covered = _covered(default) if default else TRUE if about else disjoin(guards)
-    if _terms(covered) != _terms(disjoin(guards)):
+    if disjuncts(covered) != disjuncts(disjoin(guards)):
         module = _with_edited_default(module, net.vector.guard(covered), sheet)
     return _by_priority(module, about) if about.get("policy") == "priority" else module
 
@@ -140,10 +149,6 @@ def _covered(default: _Step) -> Guard:
     return guard.guard if isinstance(guard, Not) else complement(as_guard(guard))
 
 
-def _terms(guard: Guard) -> set[Guard]:
-    return set(guard.parts) if isinstance(guard, Or) else {guard}
-
-
 def _policy(
     steps: list[_Step], default: _Step | None, declared: str | None
 ) -> tuple[str, list[Guard]]:
@@ -160,7 +165,7 @@ def _policy(
         return "first", [as_guard(step.guard) for step in steps]
     if steps and (policy := _seating(steps, declared)):
         own = [step.guard.guard for step in steps]
-        if default is None or _terms(_covered(default)) == _terms(disjoin(own)):
+        if default is None or {*disjuncts(_covered(default))} == {*disjuncts(disjoin(own))}:
             return policy, own
     return "unique" if steps else (declared or "unique").replace("priority", "first"), [
         as_guard(step.guard) for step in steps
@@ -207,19 +212,21 @@ def _rule_names(steps: list[_Step], renamed: dict[str, str]) -> list[str]:
 def _with_edited_default(module: Module, covered: Guard, sheet: Sheet) -> Module:
     """Judge a default whose guard is no longer the negation of the rules' guards."""
     guards = [rule.guard for rule in module.rules]
-    own, copied = _terms(disjoin(guards)), _terms(covered)
+    own, copied = disjuncts(disjoin(guards)), disjuncts(covered)
     source, rules = module.source, module.rules
     # Where it is enabled beside a rule, it acts as one more rule, and conflicts with that one.
     beside = _outside(
-        [guard for guard in _ordered(disjoin(guards)) if guard not in copied], _ordered(covered)
+        [guard for guard in disjuncts(disjoin(guards)) if guard not in copied], disjuncts(covered)
     )
     if example(module.by_name, beside) is not None:
         if module.policy != "unique":
             raise Unreadable(f"page {sheet.name}: the default is enabled beside ranked rules")
         rules += (Rule(DEFAULT_TRANSITION, beside, module.default),)
         place = f"page {sheet.name}, whose 'covered' functions no longer match the guards"
-        source = replace(source, places={**source.places, DEFAULT_TRANSITION: place})
-    stalled = _outside([guard for guard in _ordered(covered) if guard not in own], guards)
+        source = replace(
+            source, places={**source.places, DEFAULT_TRANSITION: place}, stale_default=True
+        )
+    stalled = _outside([guard for guard in disjuncts(covered) if guard not in own], guards)
     if (point := example(module.by_name, stalled)) is not None:
         witness = {f.name: f.value(point[f.name]) for f in module.features}
         message = (
@@ -236,10 +243,6 @@ def _with_edited_default(module: Module, covered: Guard, sheet: Sheet) -> Module
             )
             source = replace(source, findings=(*source.findings, fault))
     return replace(module, rules=rules, source=source)
-
-
-def _ordered(guard: Guard) -> list[Guard]:
-    return list(guard.parts) if isinstance(guard, Or) else [guard]
 
 
 def _outside(guards: list[Guard], others: list[Guard]) -> Guard:

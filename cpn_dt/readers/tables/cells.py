@@ -17,7 +17,7 @@ _TOKEN = re.compile(
 )
 _IS_PLAIN = re.compile(_PLAIN).match
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{6}|[\"'\\nrt])")
-_WORDS = {"true": True, "false": False, "null": None}
+WORDS = {"true": True, "false": False, "null": None}
 
 Bare = Callable[[str], Any]
 """Gives the value of text without quotes. FEEL has none: there, such text names a variable."""
@@ -104,7 +104,7 @@ class Cell(Cursor):
         if self._bare:
             return self._bare(self.take())
         try:
-            value = _WORDS[word] if word in _WORDS else parse_number(re.sub(r"^-\s+", "-", token))
+            value = WORDS[word] if word in WORDS else parse_number(re.sub(r"^-\s+", "-", token))
         except ValueError:
             raise self.fault(f"{token} is not a constant") from None
         self.take()

@@ -124,6 +124,10 @@ def _table(table: Element, name: str, types: _Types) -> Table:
     places, rows = _rules(table, len(inputs), len(outputs))
     columns = list(zip(*rows, strict=True)) or [()] * (len(inputs) + len(outputs))
     computed: list[str] = []
+    tested = {_input_name(e, k): _text(e.find("{*}inputExpression")) for k, e in enumerate(inputs)}
+    for k, element in enumerate(inputs):
+        if tested[label := _input_name(element, k)] != _text(element.find("{*}inputExpression")):
+            raise Error(f"two different inputs are labelled {label!r}; give each its own label")
     return Table(
         name,
         HIT_POLICIES[hit_policy],
@@ -159,10 +163,14 @@ def _rules(table: Element, inputs: int, outputs: int) -> tuple[dict[str, str], l
     return places, rows
 
 
+def _input_name(element: Element, number: int) -> str:
+    text, label = _text(element.find("{*}inputExpression")), element.get("label")
+    return (label if label and "\n" in text else text or label) or f"input {number + 1}"
+
+
 def _input(element: Element, number: int, cells: tuple[str, ...], types: _Types) -> Input:
     expression = element.find("{*}inputExpression")
-    text, label = _text(expression), element.get("label")
-    name = (label if label and "\n" in text else text or label) or f"input {number + 1}"
+    text, name = _text(expression), _input_name(element, number)
     reference = None if expression is None else expression.get("typeRef")
     kind, allowed = types.resolve(reference) if reference else types.of_expression(text)
     if kind == "date" and any("date and time(" in cell and "date(" not in cell for cell in cells):

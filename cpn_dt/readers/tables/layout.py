@@ -71,7 +71,7 @@ def layout_of(grid: Grid, options: Options) -> Layout:
     elif any(_TEST_OR_NUMBER.fullmatch(column.name) for column in columns):
         raise Error(f"{places[0]} is not a header; add a row that names the columns")
     else:
-        _read_first_column(columns, layout, options.transpose)
+        _read_first_column(columns, layout, options)
     _assign_roles(columns, layout, options)
     if not layout.places:
         raise Error("the table has a header but no rules; add a row for each")
@@ -153,14 +153,21 @@ def _read_camunda_header(columns: list[Column], layout: Layout) -> None:
     _drop_rules(columns, layout, 4)
 
 
-def _read_first_column(columns: list[Column], layout: Layout, transposed: bool) -> None:
+def _read_first_column(columns: list[Column], layout: Layout, options: Options) -> None:
     """It may hold the rules' numbers or names, under the hit policy."""
     name, cells = columns[0].name, columns[0].cells
     counted = [cell for cell in cells if cell and cell.lower() != "else"]
     counting = bool(counted) and counted == [str(k) for k in range(1, len(counted) + 1)]
     headed = name.upper() in HIT_POLICIES and counting and len(columns) > 2
-    labelled = bool(cells) and all(map(_RULE_LABEL.fullmatch, cells))
-    named = _RULE_HEADERS.fullmatch(name) or (transposed and _STUBS.fullmatch(name))
+    labelled = (
+        bool(counted) and all(map(_RULE_LABEL.fullmatch, cells)) and name not in options.types
+    )
+    named = _RULE_HEADERS.fullmatch(name) or (options.transpose and _STUBS.fullmatch(name))
+    if labelled and not (named or options.transpose):
+        raise Error(
+            f"the column {name!r} may hold rule names or values; "
+            f"head it 'Rule', or pass --type '{name}=text'"
+        )
     distinct = len(set(counted)) == len(counted) and not any(map(_TEST.fullmatch, cells))
     if not (headed or labelled or (named and distinct)):
         return

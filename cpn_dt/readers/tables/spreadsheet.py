@@ -13,7 +13,7 @@ from cpn_dt.readers.draft import ALWAYS, Draft, comparison
 from cpn_dt.readers.options import Options
 from cpn_dt.readers.spellings import MARKED_NUMBER, Spelling, readings, spelling_of
 from cpn_dt.readers.tables import dmn
-from cpn_dt.readers.tables.cells import NotConstant, parse_constants, parse_tests
+from cpn_dt.readers.tables.cells import WORDS, NotConstant, parse_constants, parse_tests
 from cpn_dt.readers.tables.grids import Grid
 from cpn_dt.readers.tables.layout import Column, Layout, holds_a_table, layout_of
 from cpn_dt.readers.tables.table import Input, Output, Table, each_distinct, models_of
@@ -28,7 +28,6 @@ _WORDED_TEST = re.compile(
 )
 _LIMIT = re.compile(r"^(?:min|max|minimum|maximum|from|to)\b|\b(?:min|max|from|to)$")
 _SIGNS = re.compile(r'[<>=≤≥≠\[\]"“„]|\.\.|^\(|^not\b', re.IGNORECASE)
-_WORDS = {"true": True, "false": False, "null": None}
 
 
 def read_grids(grids: list[Grid], options: Options) -> list[Model]:
@@ -208,8 +207,8 @@ class _Cells:
 
     @staticmethod
     def _bare(text: str) -> Any:
-        if text.lower() in _WORDS:
-            return _WORDS[text.lower()]
+        if text.lower() in WORDS:
+            return WORDS[text.lower()]
         if re.fullmatch(r"0[0-9]+", text):
             return text
         with suppress(ValueError):
