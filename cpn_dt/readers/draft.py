@@ -68,6 +68,7 @@ class Binder:
         self._overrides = overrides
         self._features = {f.name: self._overridden(f) for f in declared}
         self._untyped: set[str] = set()
+        self._conditions: dict[object, Guard] = {}
         self._bound: dict[tuple[int, bool], tuple[Draft, Guard]] = {}
 
     def _overridden(self, feature: Feature) -> Feature:
@@ -87,11 +88,15 @@ class Binder:
 
     def bind(self, draft: Draft, negated: bool = False) -> Guard:
         """A condition on a missing value is false whether it is negated or not."""
+        if isinstance(draft, Test):
+            key = draft, negated, *map(type, draft.constants)  # 1, 1.0 and True are equal.
+            if key not in self._conditions:
+                self._conditions[key] = self._condition(draft, negated)
+            return self._conditions[key]
         if known := self._bound.get((id(draft), negated)):
             return known[1]
-        if isinstance(draft, Test):
-            guard = self._condition(draft, negated)
-        elif draft.op == "not":
+        guard: Guard
+        if draft.op == "not":
             guard = self.bind(draft.parts[0], not negated)
         else:
             join = conjoin if (draft.op == "and") != negated else disjoin

@@ -1,5 +1,6 @@
 """Ensembles"""
 
+import multiprocessing
 import pickle
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import cpn_dt
 from tests.benchmarks.main_job import NAMES, PEER, our_export, peer_export
 from tests.benchmarks.measure import COMMAND, Row, best, dataset, process
 
+PATIENCE = 50
+
 
 def forest(trees, leaves):
     return RandomForestClassifier(trees, max_leaf_nodes=leaves, random_state=0).fit(*dataset(5000))
@@ -19,14 +22,15 @@ def rows():
     small = forest(20, 50)
     Path("files").mkdir(exist_ok=True)
     peer = pyruleanalyzer.PyRuleAnalyzer.from_sklearn(small, NAMES)
-    theirs = best(
-        lambda: peer.model_check("initial", samples=dataset(1)[0].tolist(), verbose=False),
-        repeats=1,
+    check = multiprocessing.get_context("fork").Process(
+        target=lambda: peer.model_check("initial", samples=dataset(1)[0].tolist(), verbose=False)
     )
+    theirs = best(lambda: (check.start(), check.join(PATIENCE)), repeats=1)
+    assert not check.exitcode
+    against = f"{PEER}, one sample" + " (stopped unfinished)" * check.is_alive()
+    check.kill()
     ours = best(lambda: cpn_dt.audit(cpn_dt.load(small)))
-    yield Row(
-        "Proof for all inputs, 20 trees of 50 leaves", ours, f"{PEER}, one sample", theirs, 100
-    )
+    yield Row("Proof for all inputs, 20 trees of 50 leaves", ours, against, theirs, 100)
     times = []
     for trees in (50, 500):
         large = forest(trees, 500)
