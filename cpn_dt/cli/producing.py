@@ -61,8 +61,7 @@ def build(
     status, refusal = STATUSES[report.verdict], None
     for file in list(files):
         try:
-            with graphviz_hushed():
-                cpn_dt.save(model, file, report=report, summary=summary)
+            save_quietly(model, file, report=report, summary=summary)
         except NotRunnable as error:  # The audit and the picture still stand.
             files.remove(file)
             status, refusal = status or BAD_INPUT, error
@@ -79,6 +78,11 @@ def build(
     if refusal:
         complain(refusal)
     return status
+
+
+def save_quietly(model: Model, path: Path, **options: Any) -> None:
+    with graphviz_hushed():
+        cpn_dt.save(model, path, **options)
 
 
 def announce(model: Model, files: list[Path]) -> None:
@@ -146,7 +150,6 @@ def draw(
         "report": cpn_dt.audit(model) if findings else None,
         "summary": replay_file(model, data, absent, na) if data else None,
     }
-    with graphviz_hushed():
-        cpn_dt.save(model, output, where=where, max_rules=max_rules, as_tree=as_tree, **shown)  # type: ignore[arg-type]
+    save_quietly(model, output, where=where, max_rules=max_rules, as_tree=as_tree, **shown)
     announce(model, [output])
     return FINE

@@ -11,11 +11,10 @@ from cpn_dt.analysis.realizability.bounds import Bounds
 from cpn_dt.analysis.realizability.realize import Realization
 from cpn_dt.analysis.realizability.unfolding import MAX_LEAVES
 from cpn_dt.cli.options import AsTree, Json, ModelPath, Pairs, Reading, TimeLimit, input_values
-from cpn_dt.cli.producing import announce
-from cpn_dt.cli.terminal import FINE, complain, graphviz_hushed, say, say_facts, say_json
+from cpn_dt.cli.producing import announce, save_quietly
+from cpn_dt.cli.terminal import FINE, complain, say, say_facts, say_json
 from cpn_dt.errors import Error, listing
 from cpn_dt.model.features import Feature
-from cpn_dt.model.module import Model
 from cpn_dt.model.notation import describe_type, printable, spell_text
 from cpn_dt.synthesis.build import METHODS
 from cpn_dt.work import progress
@@ -83,12 +82,14 @@ def realize(
     if bounds:
         result["bounds"] = (measures := cpn_dt.bounds(model)).to_dict()
         facts += _bound_facts(measures)
-    unfolded = _saved(cpn_dt.realizability_tree(model, max_leaves), tree) if tree else None
+    if tree:
+        unfolded = cpn_dt.realizability_tree(model, max_leaves)
+        save_quietly(unfolded, tree)
     if as_json:
         say_json(result)
         return FINE
     say_facts(facts)
-    if unfolded and tree:
+    if tree:
         announce(unfolded, [tree])
     return FINE
 
@@ -143,12 +144,6 @@ def _bound_facts(bounds: Bounds) -> list[tuple[str, str]]:
     return facts
 
 
-def _saved(model: Model, path: Path, as_tree: bool = False) -> Model:
-    with graphviz_hushed():
-        cpn_dt.save(model, path, as_tree=as_tree)
-    return model
-
-
 def tree(
     path: ModelPath,
     reading: Reading,
@@ -175,7 +170,7 @@ def tree(
         model, method, objective=objective, dont_care=dont_care, time_limit=time_limit
     )
     if output:
-        _saved(built, output, as_tree)
+        save_quietly(built, output, as_tree=as_tree)
     if as_json:
         say_json(built.to_dict())
         return FINE

@@ -35,6 +35,7 @@ def read_estimator(estimator: Any, options: Options) -> Model:
     if library in ("xgboost", "lightgbm") and not isinstance(estimator, Stored):
         read_object = read_xgboost_object if library == "xgboost" else read_lightgbm_object
         if name == "Booster" or name.startswith(("XGB", "LGBM")):
+            _require_fitted(name, name == "Booster" or estimator.__sklearn_is_fitted__())
             return read_object(estimator, options)
     family = name.removesuffix("Classifier").removesuffix("Regressor")
     # By exact class: a subclass may predict in a way of its own.
@@ -46,8 +47,12 @@ def read_estimator(estimator: Any, options: Options) -> Model:
         )
         raise Error(f"a {library}.{name} cannot be read; {way_out}")
     read, fitted = _READERS[family]
-    if not hasattr(estimator, fitted):
-        raise Error(f"the {name} is not fitted; call fit first")
+    _require_fitted(name, hasattr(estimator, fitted))
     if options.class_names is not None and not hasattr(estimator, "classes_"):
         raise Error(f"a {name} has no classes; leave out class_names")
     return read(estimator, options)
+
+
+def _require_fitted(name: str, fitted: bool) -> None:
+    if not fitted:
+        raise Error(f"the {name} is not fitted; call fit first")

@@ -66,8 +66,6 @@ class _Nodes:
 
 def read_lightgbm_object(estimator: Any, options: Options) -> Ensemble:
     wrapped = not hasattr(estimator, "model_to_string")
-    if wrapped and not estimator.__sklearn_is_fitted__():
-        raise Error(f"the {type(estimator).__name__} is not fitted; call fit first")
     text = (estimator.booster_ if wrapped else estimator).model_to_string()
     model = read_lightgbm_text(text, options, getattr(estimator, "classes_", None))
     if wrapped and hasattr(estimator, "classes_") != bool(model.combiner.classes):  # type: ignore[union-attr]

@@ -48,8 +48,6 @@ _ONE = np.float32(1)
 
 def read_xgboost_object(estimator: Any, options: Options) -> Ensemble:
     wrapped = hasattr(estimator, "get_booster")
-    if wrapped and not estimator.__sklearn_is_fitted__():
-        raise Error(f"the {type(estimator).__name__} is not fitted; call fit first")
     if wrapped and not (estimator.missing is None or np.isnan(estimator.missing)):
         raise Error(
             f"missing={estimator.missing} is not supported; train with NaN for missing values"

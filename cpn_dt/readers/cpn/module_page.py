@@ -215,9 +215,7 @@ def _with_edited_default(module: Module, covered: Guard, sheet: Sheet) -> Module
     own, copied = disjuncts(disjoin(guards)), disjuncts(covered)
     source, rules = module.source, module.rules
     # Where it is enabled beside a rule, it acts as one more rule, and conflicts with that one.
-    beside = _outside(
-        [guard for guard in disjuncts(disjoin(guards)) if guard not in copied], disjuncts(covered)
-    )
+    beside = _outside([guard for guard in own if guard not in copied], copied)
     if example(module.by_name, beside) is not None:
         if module.policy != "unique":
             raise Unreadable(f"page {sheet.name}: the default is enabled beside ranked rules")
@@ -226,7 +224,7 @@ def _with_edited_default(module: Module, covered: Guard, sheet: Sheet) -> Module
         source = replace(
             source, places={**source.places, DEFAULT_TRANSITION: place}, stale_default=True
         )
-    stalled = _outside([guard for guard in disjuncts(covered) if guard not in own], guards)
+    stalled = _outside([guard for guard in copied if guard not in own], guards)
     if (point := example(module.by_name, stalled)) is not None:
         witness = {f.name: f.value(point[f.name]) for f in module.features}
         message = (

@@ -122,6 +122,7 @@ class _Cells:
             else bool(flags) and flags <= FLAGS.keys() and flags not in ({"f"}, {"t"})
         )
         spellings: dict[str, str] = {}
+        others = self._names - {name}
 
         def bare(text: str) -> Any:
             if yes_no and text.lower() in FLAGS:
@@ -134,7 +135,7 @@ class _Cells:
                     f"{text!r} may be a range or a label; write [a..b] or >= a, "
                     f"or pass --type '{name}=text'"
                 )
-            if not given and (_WORDED_TEST.fullmatch(text) or text in self._names - {name}):
+            if not given and (_WORDED_TEST.fullmatch(text) or text in others):
                 raise Error(
                     f"{text!r} may be a condition or a label; write a condition as -, < 5, "
                     f"a, b or not(a), without naming a column, or pass --type '{name}=text'"
